@@ -1,0 +1,1 @@
+portico_library(backend SOURCES replica.cpp signature.cpp USES tensor)

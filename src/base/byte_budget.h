@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <utility>
+
+#include "base/result.h"
+
+namespace portico {
+
+/// Counts the bytes held for all requests and replies. Callable from any thread; it must outlive its leases.
+class ByteBudget {
+ public:
+  explicit ByteBudget(std::size_t capacity) : capacity_{capacity} {}
+
+  auto capacity() const -> std::size_t { return capacity_; }
+  auto used() const -> std::size_t { return used_.load(std::memory_order_relaxed); }
+
+ private:
+  friend class Lease;
+
+  std::size_t capacity_;
+  std::atomic<std::size_t> used_ = 0;
+};
+
+/// A share of a `ByteBudget`, given back on destruction. It travels with the bytes that it counts.
+class Lease {
+ public:
+  explicit Lease(ByteBudget& budget) : budget_{&budget} {}
+  Lease(Lease&& other) noexcept : budget_{other.budget_}, size_{std::exchange(other.size_, 0)} {}
+  auto operator=(Lease&& other) noexcept -> Lease&;
+  ~Lease() { force(0); }
+
+  auto size() const -> std::size_t { return size_; }
+
+  /// Takes `bytes` more. Fails with `unavailable` if others hold the room, and `too_large` if it could never fit.
+  auto grow(std::size_t bytes) -> Result<void>;
+
+  /// Holds `size` bytes whether or not they fit. For replies: they exist already, so it is new work that must wait.
+  void force(std::size_t size);
+
+ private:
+  ByteBudget* budget_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace portico
