@@ -55,7 +55,7 @@ template <class... Args>
 #define PORTICO_TRY(expression)                                           \
   do {                                                                    \
     if (auto portico_result = (expression); !portico_result) [[unlikely]] \
-      return ::portico::Failure{std::move(portico_result).error()};       \
+      return std::unexpected{std::move(portico_result).error()};       \
   } while (false)
 
 /// `PORTICO_ASSIGN(auto x, f())` takes the value of a `Result`, or returns its error from the enclosing function.
@@ -66,7 +66,7 @@ template <class... Args>
 #define PORTICO_ASSIGN_VIA(result, target, expression)    \
   auto result = (expression);                             \
   if (!result) [[unlikely]]                               \
-    return ::portico::Failure{std::move(result).error()}; \
+    return std::unexpected{std::move(result).error()}; \
   target = *std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)
 #define PORTICO_JOIN(a, b) PORTICO_JOIN_EXPANDED(a, b)

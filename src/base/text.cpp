@@ -2,6 +2,9 @@
 
 #include <array>
 #include <format>
+#include <iterator>
+
+#include <simdjson.h>
 
 namespace portico {
 
@@ -11,6 +14,25 @@ auto quote(std::string_view text) -> std::string {
   escaped.front() = escaped.back() = '\'';
   if (text.size() > longest) escaped += "...";
   return escaped;
+}
+
+auto is_utf8(std::string_view text) -> bool { return simdjson::validate_utf8(text); }
+
+auto as_utf8(std::string_view text) -> std::string {
+  return is_utf8(text) ? std::string{text} : std::format("{:?}", text);
+}
+
+void append_json_string(std::string& json, std::string_view text) {
+  json += '"';
+  for (const char character : text) {
+    if (static_cast<unsigned char>(character) < ' ') {
+      std::format_to(std::back_inserter(json), "\\u{:04x}", static_cast<int>(character));
+      continue;
+    }
+    if (character == '"' || character == '\\') json += '\\';
+    json += character;
+  }
+  json += '"';
 }
 
 auto describe_size(std::size_t bytes) -> std::string {

@@ -12,6 +12,14 @@ namespace portico {
 /// Someone else's text, fit for a message or a log: in single quotes, shortened, escaped, and valid UTF-8.
 auto quote(std::string_view text) -> std::string;
 
+auto is_utf8(std::string_view text) -> bool;
+
+/// The text itself if it is UTF-8, and otherwise an escaped form that is.
+auto as_utf8(std::string_view text) -> std::string;
+
+/// Appends `text`, which must be UTF-8, as a JSON string with its quotes.
+void append_json_string(std::string& json, std::string_view text);
+
 /// "512 bytes", "64 KiB", "1.5 GiB".
 auto describe_size(std::size_t bytes) -> std::string;
 
