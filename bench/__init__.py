@@ -1,0 +1,1 @@
+"""Benchmarks, run by `./dev bench`. Each suite is a package beside the modules that suites share."""

@@ -1,0 +1,47 @@
+"""Measures Portico beside its limits and its peers. Markdown goes to standard output, progress to standard error."""
+
+import argparse
+import os
+import signal
+import sys
+
+from bench.machine import Cores, describe_machine
+from bench.rounds import CannotRunError
+from bench.serving import suite as serving
+
+# A suite is a module with `add_arguments(group)` and `run(arguments, cores)`, which returns Markdown.
+SUITES = {"serving": serving}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES), help="default: all")
+    parser.add_argument("-r", "--rounds", type=int, default=5, help="turns per contender (default: %(default)s)")
+    parser.add_argument("-s", "--scale", type=float, default=1, help="multiplies the length of every turn")
+    for name, suite in SUITES.items():
+        suite.add_arguments(parser.add_argument_group(f"the {name} suite"))
+    arguments = parser.parse_args()
+    if arguments.rounds < 1 or not arguments.scale > 0:
+        parser.error("--rounds and --scale must be greater than 0")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    # Unwinding stops the servers.
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        cores = Cores.choose()
+        os.sched_setaffinity(0, {cores.load})
+        sections = [SUITES[name].run(arguments, cores) for name in arguments.suites]
+    except CannotRunError as error:
+        sys.exit(str(error))
+    method = f"Rounds: {arguments.rounds}. Contenders take turns in each, and figures are medians."
+    if arguments.rounds < 3:
+        method += " **Fewer than three rounds support no claim.**"
+    print(*sections, "## Machine", f"{describe_machine(cores)} {method}", sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()

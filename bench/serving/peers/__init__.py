@@ -1,0 +1,1 @@
+"""How to set up other servers, and the code that runs inside them."""

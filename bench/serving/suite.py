@@ -1,0 +1,95 @@
+"""Chooses workloads and contenders, and runs them."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from bench.machine import Cores
+from bench.rounds import CannotRunError, Results, take_turns
+from bench.serving import calls
+from bench.serving.arena import BARE_ENGINE, Arena, StartUp, start_up_turn
+from bench.serving.load import h2load_version
+from bench.serving.models import Model, prepare
+from bench.serving.peers.mlserver import mlserver
+from bench.serving.peers.triton import triton
+from bench.serving.report import Report
+from bench.serving.servers import EMPTY, PORTICO, Server
+from bench.serving.workloads import READY, READY_MODELS, WORKLOADS
+
+CONTENDERS = [BARE_ENGINE, "empty", "portico", "mlserver", "triton"]
+WORKLOAD_NAMES = [*(workload.name for workload in WORKLOADS), READY]
+
+
+def add_arguments(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "-w",
+        "--workloads",
+        nargs="+",
+        type=_workloads_matching,
+        default=[WORKLOAD_NAMES],
+        metavar="NAME",
+        help=f"names, or parts of them such as tiny or grpc (default: {', '.join(WORKLOAD_NAMES)})",
+    )
+    group.add_argument(
+        "-c",
+        "--contenders",
+        nargs="+",
+        choices=CONTENDERS,
+        default=CONTENDERS,
+        metavar="NAME",
+        help=f"default: {', '.join(CONTENDERS)}",
+    )
+    group.add_argument(
+        "--triton-backends",
+        type=Path,
+        metavar="DIR",
+        help="a folder with Triton's onnxruntime/ backend, to use in place of its Python backend",
+    )
+
+
+def run(arguments: argparse.Namespace, cores: Cores) -> str:
+    tools = f"ONNX Runtime {version('onnxruntime')} on one thread; load from h2load {h2load_version(cores.load)}."
+    chosen = {name for names in arguments.workloads for name in names}
+    contenders = [name for name in CONTENDERS if name in arguments.contenders]
+    servers = {"empty": EMPTY, "portico": PORTICO, "mlserver": mlserver(), "triton": triton(arguments.triton_backends)}
+    labels = {BARE_ENGINE: "Bare engine"} | {name: server.label for name, server in servers.items()}
+    report = Report(labels, tools, native_triton=arguments.triton_backends is not None)
+
+    workloads = [workload for workload in WORKLOADS if workload.name in chosen]
+    models: dict[str, Model] = {}
+    for name in dict.fromkeys(workload.model for workload in workloads):
+        try:
+            models[name] = prepare(name)
+        except CannotRunError as error:
+            report.skipped[name] = str(error)
+
+    with Arena(servers, list(models.values()), cores, arguments.scale) as arena:
+        for workload in workloads:
+            if model := models.get(workload.model):
+                call = calls.encode(model, workload.transport)
+                turns = {name: partial(arena.turn, name, workload, model, call) for name in contenders}
+                report.costs[workload] = take_turns(workload.name, turns, arguments.rounds)
+
+    if READY in chosen:
+        real = {name: server for name, server in servers.items() if name in contenders and server.runs_models}
+        report.start_ups = _measure_start_ups(real, cores, arguments.rounds)
+    return report.markdown()
+
+
+def _measure_start_ups(servers: Mapping[str, Server], cores: Cores, rounds: int) -> Results[StartUp]:
+    models = [prepare(name) for name in READY_MODELS]
+    turns = {name: partial(start_up_turn, name, server, models, cores.contender) for name, server in servers.items()}
+    # An extra round comes first, to fill the page cache and compile the peers' Python.
+    results = take_turns(READY, turns, 1 + rounds)
+    for samples in results.samples.values():
+        del samples[0]
+    return results
+
+
+def _workloads_matching(part: str) -> Sequence[str]:
+    names = [name for name in WORKLOAD_NAMES if f"-{part}-" in f"-{name}-"]
+    if not names:
+        raise argparse.ArgumentTypeError(f"{part!r} matches none of {', '.join(WORKLOAD_NAMES)}")
+    return names
