@@ -1,1 +1,4 @@
-portico_library(backend SOURCES replica.cpp signature.cpp USES tensor)
+portico_library(backend
+  SOURCES library_message.cpp mapped_file.cpp replica.cpp signature.cpp
+  USES tensor
+  PRIVATE absl::strings Boost::headers)

@@ -14,3 +14,5 @@ function(portico_schema name)
   add_dependencies(generated_sources portico_${name}_schema)
 endfunction()
 
+portico_schema(onnx)
+target_link_libraries(portico_onnx_schema PUBLIC absl::cord)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/engine.h"
+
+namespace portico {
+
+/// Runs ONNX and ONNX-ML models on the CPU.
+auto make_onnxruntime_engine() -> std::unique_ptr<Engine>;
+
+}  // namespace portico

@@ -1,0 +1,68 @@
+#include "engines/onnxruntime/model.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include <absl/strings/cord.h>
+
+#include "backend/mapped_file.h"
+#include "base/text.h"
+#include "engines/onnxruntime/element_types.h"
+
+namespace portico::ort {
+namespace {
+
+auto labels_of(const onnx::Node& zip_map) -> std::vector<std::string> {
+  std::vector<std::string> labels;
+  for (const auto& attribute : zip_map.attributes()) {
+    labels.append_range(attribute.texts());
+    for (const std::int64_t label : attribute.integers()) labels.push_back(std::to_string(label));
+  }
+  return labels;
+}
+
+auto matrix_type(std::size_t columns) -> onnx::Type {
+  onnx::Type type;
+  auto& tensor = *type.mutable_tensor();
+  tensor.set_element_type(element_type_of(DType::f32));
+  tensor.mutable_shape()->add_dimensions();
+  tensor.mutable_shape()->add_dimensions()->set_size(static_cast<std::int64_t>(columns));
+  return type;
+}
+
+}  // namespace
+
+auto read_model(const std::filesystem::path& path) -> Result<onnx::Model> {
+  PORTICO_ASSIGN(const SharedBytes file, map_file(path));
+  if (!std::in_range<int>(file.view.size())) {
+    return invalid("{} is over ONNX's limit of 2 GiB; export it with external weights", quote(path.native()));
+  }
+  onnx::Model model;
+  if (!model.ParseFromString(absl::MakeCordFromExternal(as_text(file.view), [file] {})) || !model.has_graph()) {
+    return invalid("{} is not an ONNX model, or is cut short; export or fetch it again", quote(path.native()));
+  }
+  return model;
+}
+
+auto unzip_outputs(onnx::Graph& graph) -> LabelsByOutput {
+  LabelsByOutput labels;
+  for (auto& node : *graph.mutable_nodes()) {
+    if (node.kind() != "ZipMap" || node.domain() != "ai.onnx.ml" || node.outputs_size() != 1) continue;
+    const std::string name{node.outputs(0)};
+    const auto output = std::ranges::find(*graph.mutable_outputs(), name, &onnx::Declaration::name);
+    if (output == graph.mutable_outputs()->end()) continue;
+
+    labels[name] = labels_of(node);
+    *output->mutable_type() = matrix_type(labels[name].size());
+    for (auto& repeated : *graph.mutable_intermediates()) {
+      if (repeated.name() == name) repeated = *output;
+    }
+    node.set_kind("Identity");
+    node.clear_domain();
+    node.clear_attributes();
+  }
+  return labels;
+}
+
+}  // namespace portico::ort

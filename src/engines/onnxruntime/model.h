@@ -1,0 +1,24 @@
+#pragma once
+
+// An ONNX file as data, before ONNX Runtime sees it.
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "schemas/onnx.pb.h"
+
+namespace portico::ort {
+
+/// Leaves the weights in the file.
+auto read_model(const std::filesystem::path& path) -> Result<onnx::Model>;
+
+using LabelsByOutput = std::map<std::string, std::vector<std::string>>;
+
+/// Classifiers end in a ZipMap, which turns a matrix of probabilities into a list of dictionaries. This makes each
+/// such output the matrix again, and returns the dictionaries' keys.
+auto unzip_outputs(onnx::Graph& graph) -> LabelsByOutput;
+
+}  // namespace portico::ort

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include <core/session/onnxruntime_cxx_api.h>
+
+#include "backend/engine.h"
+
+namespace portico::ort {
+
+/// A model in ONNX Runtime. Any number of threads may run it at once.
+struct Session {
+  std::shared_ptr<Ort::Env> environment;
+  Ort::Session handle{nullptr};
+  Signature signature;
+  GraphFacts facts;
+
+  /// For each output, whether a run can be handed memory of the declared shape to write it into.
+  std::vector<bool> preallocated;
+};
+
+/// Lets ONNX Runtime's exceptions through.
+auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::path& path) -> Result<Session>;
+
+}  // namespace portico::ort

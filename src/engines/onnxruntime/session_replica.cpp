@@ -1,0 +1,144 @@
+#include "engines/onnxruntime/session_replica.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "engines/onnxruntime/element_types.h"
+#include "engines/onnxruntime/errors.h"
+#include "tensor/strings.h"
+
+namespace portico::ort {
+namespace {
+
+auto string_value_of(const Tensor& tensor) -> Ort::Value {
+  auto value = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions{}, tensor.shape.data(), tensor.shape.size(),
+                                        element_type_of(DType::bytes));
+  Bytes rest = tensor.data.view;
+  for (std::size_t index = 0; !rest.empty(); ++index) {
+    const std::string_view element = take_string(rest);
+    std::ranges::copy(element, value.GetResizedStringTensorElementBuffer(index, element.size()));
+  }
+  return value;
+}
+
+auto string_tensor_of(const Ort::Value& value, Shape shape) -> Tensor {
+  StringTensorBuilder builder;
+  const std::size_t count = element_count(shape);
+  for (std::size_t index = 0; index < count; ++index) builder.append(value.GetStringTensorElement(index));
+  return std::move(builder).finish(std::move(shape));
+}
+
+auto lies_in_an_input(const std::byte* data, const Batch& batch) -> bool {
+  return std::ranges::any_of(batch.inputs, [data](const Tensor* input) {
+    return input && !std::less{}(data, input->data.view.data()) &&
+           std::less{}(data, std::to_address(input->data.view.end()));
+  });
+}
+
+class SessionReplica final : public Replica {
+ public:
+  explicit SessionReplica(Session& session) : session_{session}, preallocated_{session.preallocated} {}
+
+  auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> override {
+    auto outputs = attempt(batch, allocator);
+    if (outputs || !std::ranges::any_of(batch.outputs, [&](auto output) { return preallocated_[output]; })) [[likely]] {
+      return outputs;
+    }
+
+    // Exporters declare wrong output shapes often enough. If that was the fault, stop trusting them.
+    const auto trusted = std::exchange(preallocated_, std::vector<bool>(preallocated_.size()));
+    outputs = attempt(batch, allocator);
+    if (!outputs) preallocated_ = trusted;
+    return outputs;
+  }
+
+ private:
+  auto attempt(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {
+    auto outputs = compute(batch, allocator);
+    input_names_.clear();
+    input_values_.clear();
+    output_names_.clear();
+    output_values_.clear();
+    return outputs;
+  }
+
+  auto compute(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> try {
+    const Signature& signature = session_.signature;
+    for (std::size_t index = 0; index < batch.inputs.size(); ++index) {
+      const Tensor* input = batch.inputs[index];
+      if (!input) continue;
+      input_names_.push_back(signature.inputs[index].name.c_str());
+      input_values_.push_back(input->type == DType::bytes ? string_value_of(*input) : view_of(*input));
+    }
+
+    std::vector<Tensor> outputs(batch.outputs.size());
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+      const std::size_t index = batch.outputs[slot];
+      const TensorSpec& spec = signature.outputs[index];
+      output_names_.push_back(spec.name.c_str());
+      output_values_.emplace_back(nullptr);
+      if (!preallocated_[index]) continue;
+      PORTICO_ASSIGN(Buffer buffer, allocator.allocate(index, element_count(*spec.shape) * width_of(spec.type)));
+      outputs[slot] = {spec.type, *spec.shape, std::move(buffer).freeze()};
+      output_values_.back() = view_of(outputs[slot]);
+    }
+
+    session_.handle.Run(options_, input_names_.data(), input_values_.data(), input_values_.size(), output_names_.data(),
+                        output_values_.data(), output_values_.size());
+
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+      const std::size_t index = batch.outputs[slot];
+      if (preallocated_[index]) continue;
+      PORTICO_ASSIGN(outputs[slot], adopt(std::move(output_values_[slot]), signature.outputs[index], batch));
+    }
+    return outputs;
+  } catch (const std::exception& error) {
+    return run_failure(error);
+  }
+
+  auto view_of(const Tensor& tensor) const -> Ort::Value {
+    // The interface is not const-correct, but inputs are only read.
+    return Ort::Value::CreateTensor(memory_, const_cast<std::byte*>(tensor.data.view.data()), tensor.data.view.size(),
+                                    tensor.shape.data(), tensor.shape.size(), element_type_of(tensor.type));
+  }
+
+  static auto adopt(Ort::Value value, const TensorSpec& spec, const Batch& batch) -> Result<Tensor> {
+    if (!value || !value.HasValue()) {
+      return invalid("the model gave its optional output {} no value; ask only for the others", quote(spec.name));
+    }
+    ONNXTensorElementDataType type{};
+    Ort::Value::Shape sizes{};
+    value.GetTensorElementTypeAndShapeDataReference(type, sizes);
+    PORTICO_CHECK(type == element_type_of(spec.type));
+    Shape shape(sizes.shape, sizes.shape + sizes.shape_len);
+    if (spec.type == DType::bytes) return string_tensor_of(value, std::move(shape));
+
+    const Bytes data{static_cast<const std::byte*>(value.GetTensorRawData()),
+                     element_count(shape) * width_of(spec.type)};
+    if (lies_in_an_input(data.data(), batch))
+      return Tensor{spec.type, std::move(shape), Buffer::copy_of(data).freeze()};
+    return Tensor{spec.type, std::move(shape), {data, std::make_shared<Ort::Value>(std::move(value))}};
+  }
+
+  Session& session_;
+  std::vector<bool> preallocated_;
+  Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
+  Ort::RunOptions options_;
+
+  // One run's arguments, kept for their capacity.
+  std::vector<const char*> input_names_;
+  std::vector<Ort::Value> input_values_;
+  std::vector<const char*> output_names_;
+  std::vector<Ort::Value> output_values_;
+};
+
+}  // namespace
+
+auto make_replica(Session& session) -> std::unique_ptr<Replica> { return std::make_unique<SessionReplica>(session); }
+
+}  // namespace portico::ort

@@ -1,0 +1,37 @@
+#pragma once
+
+// Telling which file is a model, and in what format.
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "backend/engine.h"
+#include "base/result.h"
+
+namespace portico {
+
+inline constexpr std::string_view saved_model_graph = "saved_model.pb";
+inline constexpr std::string_view readable_files =
+    "a .onnx, .xml (OpenVINO IR), .pdmodel, .pb or .tflite file, or a SavedModel's folder";
+
+/// A folder's contents, sorted, without hidden entries.
+struct Listing {
+  std::filesystem::path path;
+  std::vector<std::filesystem::path> files;
+  std::vector<std::filesystem::path> folders;
+};
+
+auto list_folder(const std::filesystem::path& folder) -> Result<Listing>;
+
+/// If no engine can read the file, the error says how to get one that it can.
+auto identify_model_file(const std::filesystem::path& path) -> Result<ModelFile>;
+
+/// The model among a folder's files. Nothing if none has a format that an engine reads.
+auto find_model_file(const Listing& listing) -> std::optional<Result<ModelFile>>;
+
+/// For a folder with no model file: how to export or fetch one, if a file there is a model of another kind.
+auto explain_unreadable_model(const Listing& listing) -> std::optional<Error>;
+
+}  // namespace portico

@@ -1,0 +1,166 @@
+"""Small ONNX models for tests. `save(name, folder)` writes one; run as a script, this writes them all."""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+from onnx import TensorProto, helper, numpy_helper
+
+# The protocol's data types, as ONNX's text format spells them.
+TYPES = {
+    "BOOL": "bool",
+    "UINT8": "uint8",
+    "UINT16": "uint16",
+    "UINT32": "uint32",
+    "UINT64": "uint64",
+    "INT8": "int8",
+    "INT16": "int16",
+    "INT32": "int32",
+    "INT64": "int64",
+    "FP16": "float16",
+    "BF16": "bfloat16",
+    "FP32": "float",
+    "FP64": "double",
+    "BYTES": "string",
+}
+
+BUILDERS = {}
+
+
+def model(builder):
+    BUILDERS[builder.__name__] = builder
+    return builder
+
+
+def parse(graph, *, opset=17, ir_version=8, **weights):
+    """A model from a graph in ONNX's text format. Keywords add weights; a tuple is the shape of random ones."""
+    imports = f'"": {opset}, "ai.onnx.ml": 3, "custom": 1'
+    parsed = onnx.parser.parse_model(f"<ir_version: {ir_version}, opset_import: [{imports}]> graph {graph}")
+    random = np.random.default_rng(0)
+    for name, value in weights.items():
+        array = random.normal(size=value).astype(np.float32) if isinstance(value, tuple) else np.asarray(value)
+        parsed.graph.initializer.append(numpy_helper.from_array(array, name))
+    return parsed
+
+
+GRAPHS = {
+    **{f"identity_{name}": f"({t}[N, M] x) => ({t}[N, M] y) {{ y = Identity(x) }}" for name, t in TYPES.items()},
+    "sum_and_difference": """(float[N, 2] a, float[N, 2] b) => (float[N, 2] sum, float[N, 2] difference) {
+        sum = Add(a, b)  difference = Sub(a, b) }""",
+    "scalar": "(float x) => (float y) { y = Neg(x) }",
+    "any_rank": "(float[] x) => (float[] y) { y = Neg(x) }",
+    "fixed_shape": "(float[2, 2] x) => (float[2, 2] y) { y = Neg(x) }",
+    "positives": """(float[N] x) => (float[M] y) <float zero = {0}> {
+        keep = Greater(x, zero)  at = NonZero(keep)  column = Transpose(at)  y = GatherND(x, column) }""",
+    "lookup": "(int64[N] index) => (float[N] value) <float[3] table = {10, 20, 30}> { value = Gather(table, index) }",
+    "broadcast": "(float[N] a, float[M] b) => (float[K] sum) { sum = Add(a, b) }",
+    "reshape": "(float[N] x, int64[2] shape) => (float[A, B] y) { y = Reshape(x, shape) }",
+    "parse_numbers": "(string[N] text) => (float[N] number) { number = Cast<to = 1>(text) }",
+    "integer_product": "(int64[N] a, int64[N] b) => (int64[N] product) { product = Mul(a, b) }",
+    "integer_quotient": "(int64[N] a, int64[N] b) => (int64[N] quotient) { quotient = Div(a, b) }",
+    "double_sum": "(double[N] a, double[N] b) => (double[N] sum) { sum = Add(a, b) }",
+    "rescale_by_maximum": "(float[N, 2] x) => (float[N, 2] y) { top = ReduceMax(x)  y = Div(x, top) }",
+    "input_as_output": "(float[2] x) => (float[2] x, float[2] y) { y = Neg(x) }",
+    "weight_as_output": "(float[2] x) => (float[2] y, float[2] w) <float[2] w = {5, 6}> { y = Add(x, w) }",
+    "wrong_output_shape": "(float[N] x) => (float[1] y) { y = Neg(x) }",
+    "overridable": "(float[N] x, float[1] scale) => (float[N] y) <float[1] scale = {2}> { y = Mul(x, scale) }",
+    "optional": """(float[N] x, optional(float[N]) bias) => (float[N] y) {
+        given = OptionalHasElement(bias)
+        y = If(given) <
+            then_branch = yes() => (float[N] sum) { value = OptionalGetElement(bias)  sum = Add(x, value) },
+            else_branch = no() => (float[N] same) { same = Identity(x) }> }""",
+    "optional_output": "(optional(float[2]) x) => (optional(float[2]) y) { y = Identity(x) }",
+    "sequence_input": "(seq(float[2]) xs) => (int64 count) { count = SequenceLength(xs) }",
+    "sequence_output": "(float[2] x) => (seq(float[2]) xs) { xs = SequenceConstruct(x, x) }",
+    "sequence_and_tensor": "(float[2] x) => (seq(float[2]) xs, float[2] y) { xs = SequenceConstruct(x)  y = Neg(x) }",
+    "unknown_operator": "(float[2] x) => (float[2] y) { y = custom.Mystery(x) }",
+}
+BUILDERS.update({name: lambda graph=graph: parse(graph) for name, graph in GRAPHS.items()})
+
+
+@model
+def tiny():
+    graph = "(float[N, 16] x) => (float[N, 4] y) { a = Gemm(x, w1, b1)  h = Relu(a)  y = Gemm(h, w2, b2) }"
+    return parse(graph, w1=(16, 32), b1=(32,), w2=(32, 4), b2=(4,))
+
+
+@model
+def external_weights():
+    """y = x + [0, 1, ..., 511]."""
+    return parse("(float[N, 512] x) => (float[N, 512] y) { y = Add(x, w) }", w=np.arange(512, dtype=np.float32))
+
+
+@model
+def fine_weights():
+    """Multiplies by 1 + 2^-12, which BF16 rounds to 1."""
+    weights = np.eye(64, dtype=np.float32) * np.float32(1 + 2**-12)
+    return parse("(float[N, 64] x) => (float[N, 64] y) { y = MatMul(x, w) }", w=weights)
+
+
+@model
+def weights_listed_as_inputs():
+    graph = "(float[N] x, float[1] w) => (float[N] y) <float[1] w = {2}> { y = Mul(x, w) }"
+    return parse(graph, opset=8, ir_version=3)
+
+
+@model
+def from_the_future():
+    return parse(GRAPHS["scalar"], ir_version=99)
+
+
+@model
+def zipped_with_external_weights():
+    built = parse("(float[N, 512] x) => (float[N, 2] y) { y = MatMul(x, w) }", w=np.ones((512, 2), np.float32))
+    built.graph.node.append(helper.make_node("ZipMap", ["y"], ["z"], domain="ai.onnx.ml", classlabels_int64s=[4, 9]))
+    entry = helper.make_map_type_proto(TensorProto.INT64, helper.make_tensor_type_proto(TensorProto.FLOAT, []))
+    built.graph.output[0].CopyFrom(helper.make_value_info("z", helper.make_sequence_type_proto(entry)))
+    return built
+
+
+def fit_iris(estimator, *, named=False):
+    from sklearn.datasets import load_iris
+
+    iris = load_iris()
+    with warnings.catch_warnings(action="ignore"):
+        return estimator.fit(iris.data, iris.target_names[iris.target] if named else iris.target)
+
+
+def export_estimator(estimator):
+    """With the exporter's defaults: input `X`; for a classifier, outputs `output_label` and `output_probability`."""
+    from sklearn import linear_model
+
+    # skl2onnx 1.20 imports two classes that scikit-learn 1.10 no longer has.
+    for removed in ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor"):
+        vars(linear_model).setdefault(removed, type(removed, (), {}))
+    from skl2onnx import to_onnx
+
+    return to_onnx(estimator, np.zeros((1, estimator.n_features_in_), np.float32))
+
+
+def iris_classifier(*, named=False):
+    from sklearn.linear_model import LogisticRegression
+
+    return fit_iris(LogisticRegression(max_iter=1000), named=named)
+
+
+BUILDERS["iris"] = lambda: export_estimator(iris_classifier())
+BUILDERS["iris_named"] = lambda: export_estimator(iris_classifier(named=True))
+
+
+def save(name, folder):
+    """Writes FOLDER/NAME.onnx, and returns its path."""
+    path = Path(folder) / f"{name}.onnx"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    weights = path.with_suffix(".weights")
+    weights.unlink(missing_ok=True)  # onnx would append to it.
+    external = name.endswith("external_weights")
+    onnx.save(BUILDERS[name](), path, save_as_external_data=external, location=weights.name)
+    return path
+
+
+if __name__ == "__main__":
+    for name in BUILDERS:
+        save(name, sys.argv[1])

@@ -1,0 +1,1 @@
+portico_test(repository SOURCES source_test.cpp USES repository)
