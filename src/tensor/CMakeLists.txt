@@ -1,2 +1,5 @@
-portico_library(tensor SOURCES shape.cpp strings.cpp tensor.cpp USES base PRIVATE Boost::headers)
+portico_library(tensor
+  SOURCES json_reader.cpp json_writer.cpp rows.cpp shape.cpp strings.cpp tensor.cpp
+  USES base
+  PRIVATE absl::strings Boost::headers simdjson::simdjson)
 target_link_libraries(portico_tensor PUBLIC absl::inlined_vector)
