@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/asio/ip/tcp.hpp>
+
+#include "base/byte_budget.h"
+#include "transport/event_loop.h"
+#include "transport/session.h"
+
+namespace portico::transport {
+
+using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, EventLoop::AsioExecutor>;
+using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, EventLoop::AsioExecutor>;
+
+/// Moves bytes between a socket and the session that its first bytes call for. Use it only on its loop.
+class Connection final : public std::enable_shared_from_this<Connection>, private Link {
+ public:
+  Connection(Socket socket, EventLoop& loop, const Services& services, std::function<void(Connection&)> on_closed);
+
+  void start();
+
+  /// Closes once the requests accepted so far are answered.
+  void drain();
+
+  /// Closes now, cancelling them.
+  void close();
+
+ private:
+  enum class Phase { open, flushing, lingering, closed };
+
+  auto loop() -> Loop& override { return loop_; }
+  auto output() -> ByteQueue& override { return output_; }
+  auto now() const -> TimePoint override;
+  void wake() override;
+  void wake_at(TimePoint time) override;
+
+  void await_input();
+  void read();
+  auto read_once() -> bool;
+  void choose_session(Bytes bytes);
+  void pump();
+  auto write() -> bool;
+  void linger();
+  void on_timer();
+  auto closing_time() const -> TimePoint;
+
+  Socket socket_;
+  Timer timer_;
+  EventLoop& loop_;
+  const Services& services_;
+  std::function<void(Connection&)> on_closed_;
+
+  std::string first_bytes_;
+  ByteQueue output_;
+  Lease output_lease_;
+  std::unique_ptr<Session> session_;
+
+  Phase phase_ = Phase::open;
+  mutable TimePoint now_ = never;  // Read from the clock on demand, once between writes.
+  TimePoint alarm_ = never;
+  TimePoint last_read_;
+  TimePoint last_write_;
+  bool awaits_input_ = false;
+  bool awaits_room_ = false;
+  bool will_pump_ = false;
+};
+
+}  // namespace portico::transport

@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "transport/http1_parser.h"
+#include "transport/http_upload.h"
+#include "transport/session.h"
+
+namespace portico::transport {
+namespace {
+
+/// Enough for most small requests, and little to copy when a large body follows.
+constexpr std::size_t first_read_size = 8UZ << 10;
+
+/// One request at a time: a pipelined request waits, unparsed, until the one before it is answered.
+class Http1Session final : public Session, private HttpReceiver {
+ public:
+  Http1Session(Link& link, const Services& services) : link_{link}, services_{services} {}
+  ~Http1Session() override { gone_.request_stop(); }
+
+  // Reading goes on while a request is served, to notice a client that leaves.
+  auto wants_input() const -> bool override { return can_parse() || (!finished() && unparsed_.empty()); }
+
+  auto read_space(MutableBytes scratch) -> MutableBytes override {
+    if (state_ == State::sized_body) return upload_->body().space();
+    return state_ == State::chunked_body ? scratch : scratch.first(std::min(scratch.size(), first_read_size));
+  }
+
+  void on_read(Bytes bytes) override {
+    restart_silence();
+    if (state_ == State::sized_body) {
+      const bool is_whole = bytes.size() == upload_->body().space().size();
+      on_body_progress(upload_->body().commit(bytes.size()), is_whole);
+    } else if (unparsed_.empty()) {
+      parse(bytes);
+      unparsed_ = as_text(bytes);
+    } else {
+      unparsed_ += as_text(bytes);
+      advance();
+    }
+  }
+
+  void advance() override {
+    if (unparsed_.empty() || !can_parse()) return;
+    Bytes rest = as_bytes(unparsed_);
+    parse(rest);
+    unparsed_.erase(0, unparsed_.size() - rest.size());
+  }
+
+  void on_timer() override {
+    if (!is_mid_request()) return;
+    if (link_.now() < silence_limit_) {
+      link_.wake_at(silence_limit_);
+      return;
+    }
+    refuse(error_response(408, went_silent(services_.limits).message));
+  }
+
+  void drain() override {
+    draining_ = true;
+    if (state_ == State::head && !is_mid_request() && unparsed_.empty()) state_ = State::closed;
+  }
+
+  auto finished() const -> bool override { return state_ == State::closed; }
+
+ private:
+  enum class State { head, sized_body, chunked_body, serving, closed };
+
+  auto is_in_body() const -> bool { return state_ == State::sized_body || state_ == State::chunked_body; }
+  auto is_mid_request() const -> bool { return is_in_body() || (state_ == State::head && parser_.has_started()); }
+  auto can_parse() const -> bool {
+    return is_in_body() || (state_ == State::head && link_.output().size() < output_high_water);
+  }
+
+  void restart_silence() {
+    silence_limit_ = link_.now() + services_.limits.read_timeout;
+    link_.wake_at(silence_limit_);
+  }
+
+  void parse(Bytes& rest) {
+    while (!rest.empty() && can_parse() && parse_step(rest)) {
+    }
+  }
+
+  auto parse_step(Bytes& rest) -> bool {
+    if (state_ == State::head) return handle(parser_.parse_head(rest), &Http1Session::on_head);
+    if (state_ == State::chunked_body) return handle(parser_.parse_chunk(rest), &Http1Session::on_chunk);
+    const std::size_t missing = upload_->body().space().size();
+    const Bytes part = take_up_to(rest, missing);
+    on_body_progress(upload_->body().append(part), part.size() == missing);
+    return true;
+  }
+
+  template <class T>
+  auto handle(Http1Parser::Step<T> step, void (Http1Session::*on_parsed)(T)) -> bool {
+    const bool parsed = step && *step;
+    if (parsed)
+      (this->*on_parsed)(**std::move(step));
+    else if (!step)
+      refuse(std::move(step).error());
+    return parsed;
+  }
+
+  void on_head(Http1Parser::Head head) {
+    keep_alive_ = head.keep_alive;
+    is_version_1_0_ = head.is_version_1_0;
+    omits_body_ = head.request.method == "HEAD";
+    const bool has_body = head.content_length != 0;
+    const bool awaits_consent =
+        absl::EqualsIgnoreCase(head.request.headers.find("expect").value_or(""), "100-continue");
+
+    auto upload = HttpUpload::begin(std::move(head.request), head.content_length, services_);
+    if (!upload) {
+      keep_alive_ &= !has_body;
+      on_response(std::move(upload).error());
+      return;
+    }
+    upload_ = *std::move(upload);
+    state_ = head.content_length ? State::sized_body : State::chunked_body;
+    if (has_body && awaits_consent && !is_version_1_0_) {
+      link_.output().append("HTTP/1.1 100 Continue\r\n\r\n");
+      link_.wake();
+    }
+    on_body_progress({}, !has_body);
+  }
+
+  void on_chunk(Http1Parser::Chunk chunk) { on_body_progress(upload_->body().append(chunk.data), chunk.ends_body); }
+
+  void on_body_progress(const Result<void>& accepted, bool is_whole) {
+    if (!accepted) {
+      refuse(error_response(accepted.error()));
+    } else if (is_whole) {
+      state_ = State::serving;
+      HttpUpload upload = *std::exchange(upload_, std::nullopt);
+      std::move(upload).dispatch({link_.loop(), *this, gone_.get_token()});
+    }
+  }
+
+  /// With the request only partly read, there is no telling where the next one starts.
+  void refuse(HttpResponse response) {
+    keep_alive_ = false;
+    upload_.reset();
+    on_response(std::move(response));
+  }
+
+  void on_response(HttpResponse response) override {
+    keep_alive_ &= !draining_;
+    write_head(response);
+    if (!std::exchange(omits_body_, false)) response.body.move_to(link_.output(), response.body.size());
+    state_ = keep_alive_ ? State::head : State::closed;
+    parser_.reset();
+    if (!unparsed_.empty()) restart_silence();
+    link_.wake();
+  }
+
+  void write_head(const HttpResponse& response) {
+    head_text_.clear();
+    absl::StrAppend(&head_text_, "HTTP/1.1 ", response.status, " ", reason_phrase(response.status),
+                    "\r\nContent-Type: ", response.content_type, "\r\nContent-Length: ", response.body.size(), "\r\n");
+    for (const auto& [name, value] : response.headers) absl::StrAppend(&head_text_, name, ": ", value, "\r\n");
+    if (!keep_alive_) head_text_ += "Connection: close\r\n";
+    if (keep_alive_ && is_version_1_0_) head_text_ += "Connection: keep-alive\r\n";
+    head_text_ += "\r\n";
+    link_.output().append(head_text_);
+  }
+
+  Link& link_;
+  const Services& services_;
+  std::stop_source gone_;
+  Http1Parser parser_;
+  State state_ = State::head;
+  std::string unparsed_;
+  std::string head_text_;
+  std::optional<HttpUpload> upload_;
+  TimePoint silence_limit_ = never;
+  bool keep_alive_ = true;
+  bool is_version_1_0_ = false;
+  bool omits_body_ = false;
+  bool draining_ = false;
+};
+
+}  // namespace
+
+auto make_http1_session(Link& link, const Services& services) -> std::unique_ptr<Session> {
+  return std::make_unique<Http1Session>(link, services);
+}
+
+}  // namespace portico::transport

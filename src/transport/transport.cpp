@@ -1,0 +1,164 @@
+#include "transport/transport.h"
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <future>
+#include <list>
+#include <unordered_map>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "transport/connection.h"
+
+namespace portico::transport {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using Acceptor = asio::basic_socket_acceptor<tcp, EventLoop::AsioExecutor>;
+
+/// A loop and the connections that live on it. Only `loop` and `await_empty` are for other threads.
+class Shard {
+ public:
+  auto loop() -> EventLoop& { return loop_; }
+
+  void adopt(Socket socket, const Services& services) {
+    auto connection = std::make_shared<Connection>(std::move(socket), loop_, services,
+                                                   [this](Connection& closed) { forget(closed); });
+    connections_.emplace(connection.get(), connection);
+    connection->start();
+  }
+
+  void drain() {
+    draining_ = true;
+    for_each(&Connection::drain);
+    report_if_empty();
+  }
+
+  void close_all() { for_each(&Connection::close); }
+
+  void await_empty(TimePoint deadline) { emptied_.get_future().wait_until(deadline); }
+
+ private:
+  void for_each(void (Connection::*action)()) {
+    // A copy, since a connection that closes leaves the map.
+    for (const auto& entry : auto{connections_}) (*entry.second.*action)();
+  }
+
+  void forget(Connection& connection) {
+    connections_.erase(&connection);
+    report_if_empty();
+  }
+
+  void report_if_empty() {
+    if (connections_.empty() && std::exchange(draining_, false)) emptied_.set_value();
+  }
+
+  EventLoop loop_;
+  std::unordered_map<Connection*, std::shared_ptr<Connection>> connections_;
+  std::promise<void> emptied_;
+  bool draining_ = false;
+};
+
+struct Listener {
+  Acceptor acceptor;
+  Timer pause;
+};
+
+auto bind(Acceptor& acceptor, const std::string& host, std::uint16_t port) -> Result<Address> {
+  try {
+    const auto found = tcp::resolver{acceptor.get_executor()}.resolve(host, std::to_string(port));
+    // A name with both kinds of address, such as localhost, is reached over IPv4 by more clients.
+    const tcp::endpoint wanted =
+        std::ranges::min(found, {}, [](const auto& entry) { return entry.endpoint().address().is_v6(); });
+    acceptor.open(wanted.protocol());
+    acceptor.set_option(Acceptor::reuse_address{true});
+    acceptor.bind(wanted);
+    acceptor.listen();
+    const tcp::endpoint bound = acceptor.local_endpoint();
+    return Address{bound.address().to_string(), bound.port()};
+  } catch (const boost::system::system_error& error) {
+    if (error.code() == asio::error::address_in_use) {
+      return fail(Errc::unavailable,
+                  "port {} on {} is in use; stop what holds it, or choose another with --port (0 picks a free one)",
+                  port, quote(host));
+    }
+    return invalid("cannot listen on {} port {}: {}; check --host and --port", quote(host), port,
+                   error.code().message());
+  }
+}
+
+}  // namespace
+
+class Transport::Impl {
+ public:
+  Impl(const Services& services, unsigned threads) : services_{services}, shards_(threads) {}
+  ~Impl() { drain(Clock::now()); }
+
+  auto listen(const std::string& host, std::uint16_t port) -> Result<Address> {
+    Listener listener{Acceptor{home().executor()}, Timer{home().executor()}};
+    PORTICO_ASSIGN(Address address, bind(listener.acceptor, host, port));
+    home().post(
+        [this, listener = std::move(listener)] mutable { accept(listeners_.emplace_back(std::move(listener))); });
+    return address;
+  }
+
+  void drain(TimePoint deadline) {
+    if (std::exchange(has_drained_, true)) return;
+    home().post([this] {
+      for (Listener& listener : listeners_) {
+        listener.acceptor.close();
+        listener.pause.cancel();
+      }
+      // Posted from here, so that each shard has first adopted every socket sent its way.
+      for (Shard& shard : shards_) shard.loop().post([&shard] { shard.drain(); });
+      stopped_accepting_.set_value();
+    });
+    stopped_accepting_.get_future().wait();
+    for (Shard& shard : shards_) shard.await_empty(deadline);
+    for (Shard& shard : shards_) shard.loop().post([&shard] { shard.close_all(); });
+    for (Shard& shard : shards_) shard.loop().finish();
+  }
+
+ private:
+  auto home() -> EventLoop& { return shards_.front().loop(); }
+
+  void accept(Listener& listener) {
+    if (!listener.acceptor.is_open()) return;
+    Shard& shard = shards_[accepted_++ % shards_.size()];
+    listener.acceptor.async_accept(shard.loop().executor(), [this, &listener, &shard](error_code error, Socket socket) {
+      if (!listener.acceptor.is_open()) return;
+      if (error) {
+        // Out of descriptors, most likely. Trying again at once would spin.
+        log::warning("cannot accept a connection: {}", error.message());
+        listener.pause.expires_after(std::chrono::milliseconds{250});
+        listener.pause.async_wait([this, &listener](error_code) { accept(listener); });
+        return;
+      }
+      shard.loop().post(
+          [this, &shard, socket = std::move(socket)] mutable { shard.adopt(std::move(socket), services_); });
+      accept(listener);
+    });
+  }
+
+  Services services_;
+  std::deque<Shard> shards_;
+  std::list<Listener> listeners_;  // On the first loop.
+  std::size_t accepted_ = 0;
+  std::promise<void> stopped_accepting_;
+  bool has_drained_ = false;
+};
+
+Transport::Transport(const Services& services, unsigned threads) : impl_{std::make_unique<Impl>(services, threads)} {}
+Transport::~Transport() = default;
+
+auto Transport::listen(const std::string& host, std::uint16_t port) -> Result<Address> {
+  return impl_->listen(host, port);
+}
+
+void Transport::drain(TimePoint deadline) { impl_->drain(deadline); }
+
+}  // namespace portico::transport
