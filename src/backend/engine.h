@@ -34,6 +34,10 @@ struct ModelFile {
 
 enum class Precision { fp32, bf16 };
 
+constexpr auto name_of(Precision precision) -> std::string_view {
+  return precision == Precision::fp32 ? "fp32" : "bf16";
+}
+
 struct LoadOptions {
   std::string device = "cpu";
   Precision precision = Precision::fp32;

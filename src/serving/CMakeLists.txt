@@ -1,0 +1,5 @@
+portico_library(serving
+  SOURCES
+    batching.cpp catalog.cpp job.cpp job_queue.cpp loader.cpp model_version.cpp runner.cpp scheduler.cpp trial.cpp
+    validation.cpp
+  USES backend)

@@ -1,0 +1,38 @@
+#include "serving/model_version.h"
+
+#include <ranges>
+#include <utility>
+
+#include "base/text.h"
+#include "serving/validation.h"
+
+namespace portico {
+namespace {
+
+auto admit(const ModelVersion& model, Request& request) -> Result<Servable*> {
+  const auto found = model.servables.find(request.signature);
+  if (found == model.servables.end()) {
+    return invalid("there is no signature {}; the signatures are {}", quote(request.signature),
+                   quote_all(std::views::keys(model.servables)));
+  }
+  const Signature& signature = found->second->signature();
+  PORTICO_TRY(arrange(request, signature));
+  auto spec = signature.inputs.begin();
+  for (const auto& [name, tensor] : request.inputs) {
+    while (spec->name != name) ++spec;
+    PORTICO_TRY(check_input(*spec, tensor));
+  }
+  return found->second.get();
+}
+
+}  // namespace
+
+void ModelVersion::submit(Request request, std::unique_ptr<Sink> sink) const {
+  if (const auto servable = admit(*this, request)) {
+    (*servable)->submit(std::move(request), std::move(sink));
+  } else {
+    sink->complete(Failure{servable.error()});
+  }
+}
+
+}  // namespace portico

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "backend/servable.h"
+#include "serving/model_spec.h"
+
+namespace portico {
+
+struct BatchingStatus {
+  bool on = false;
+  std::string reason;
+};
+
+/// One loaded version of a model. It never changes, so any thread may use it.
+struct ModelVersion {
+  ModelSpec spec;  ///< With the engine that was chosen.
+  BatchingStatus batching;
+  std::map<std::string, std::shared_ptr<Servable>, std::less<>> servables;  ///< By signature name; "" is the default.
+
+  auto default_signature() const -> const Signature& { return servables.begin()->second->signature(); }
+
+  /// The way in for every protocol: validates the request, then behaves as `Servable::submit`.
+  void submit(Request request, std::unique_ptr<Sink> sink) const;
+};
+
+/// Keeps a version loaded for as long as a request needs it.
+using ModelHandle = std::shared_ptr<const ModelVersion>;
+
+}  // namespace portico

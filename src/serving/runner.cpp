@@ -1,0 +1,161 @@
+#include "serving/runner.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <absl/container/inlined_vector.h>
+
+#include "base/text.h"
+#include "serving/batching.h"
+#include "tensor/rows.h"
+
+namespace portico {
+namespace {
+
+using Inputs = absl::InlinedVector<const Tensor*, 8>;
+using Positions = absl::InlinedVector<std::size_t, 8>;
+
+auto inputs_by_position(std::span<const NamedTensor> arranged, const Signature& signature) -> Inputs {
+  Inputs inputs;
+  auto next = arranged.begin();
+  for (const TensorSpec& spec : signature.inputs) {
+    inputs.push_back(next != arranged.end() && next->name == spec.name ? &(next++)->tensor : nullptr);
+  }
+  return inputs;
+}
+
+auto wanted_outputs(const Request& request, const Signature& signature) -> Positions {
+  Positions positions(request.outputs.empty() ? signature.outputs.size() : 0);
+  std::ranges::iota(positions, 0UZ);
+  for (const WantedOutput& output : request.outputs) positions.push_back(*index_of(signature.outputs, output.name));
+  return positions;
+}
+
+auto fit(const WantedOutput& output, std::size_t size) -> Result<Buffer> {
+  if (size <= output.buffer.size()) return Buffer{output.buffer.first(size)};
+  return invalid("output {} needs {} bytes, but its buffer holds {}", quote(output.name), size, output.buffer.size());
+}
+
+/// Lets the engine write into the caller's own memory.
+class CallerBuffers final : public OutputAllocator {
+ public:
+  CallerBuffers(const Request& request, const Signature& signature) : request_{request}, signature_{signature} {}
+
+  auto allocate(std::size_t output, std::size_t size) -> Result<Buffer> override {
+    const auto wanted = std::ranges::find(request_.outputs, signature_.outputs[output].name, &WantedOutput::name);
+    if (wanted == request_.outputs.end() || !wanted->buffer.data()) return OutputAllocator::allocate(output, size);
+    return fit(*wanted, size);
+  }
+
+ private:
+  const Request& request_;
+  const Signature& signature_;
+};
+
+/// Names the tensors, and copies any that the engine did not write where the caller wanted it.
+auto make_response(const Request& request, const Signature& signature, std::span<Tensor> tensors) -> Result<Response> {
+  Response response;
+  response.outputs.reserve(tensors.size());
+  for (std::size_t index = 0; index < tensors.size(); ++index) {
+    Tensor& tensor = tensors[index];
+    if (request.outputs.empty()) {
+      response.outputs.push_back({signature.outputs[index].name, std::move(tensor)});
+      continue;
+    }
+    const WantedOutput& wanted = request.outputs[index];
+    if (wanted.buffer.data() && wanted.buffer.data() != tensor.data.view.data()) {
+      PORTICO_ASSIGN(Buffer place, fit(wanted, tensor.data.view.size()));
+      std::ranges::copy(tensor.data.view, place.view.begin());
+      tensor.data = std::move(place).freeze();
+    }
+    response.outputs.push_back({wanted.name, std::move(tensor)});
+  }
+  return response;
+}
+
+auto join_inputs(std::span<const Job> jobs) -> std::vector<NamedTensor> {
+  std::vector<NamedTensor> joined;
+  std::vector<const Tensor*> parts(jobs.size());
+  for (const NamedTensor& input : jobs.front().request.inputs) {
+    std::ranges::transform(jobs, parts.begin(),
+                           [&](const Job& job) { return &job.request.inputs[joined.size()].tensor; });
+    joined.push_back({input.name, join_rows(parts)});
+  }
+  return joined;
+}
+
+/// Sorted.
+auto outputs_wanted_by_any(std::span<const Job> jobs, const Signature& signature) -> Positions {
+  Positions all;
+  for (const Job& job : jobs) {
+    for (const std::size_t output : wanted_outputs(job.request, signature)) {
+      if (const auto* place = std::ranges::lower_bound(all, output); place == all.end() || *place != output) {
+        all.insert(place, output);
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+void Runner::run(std::span<Job> jobs) {
+  const auto ended = std::ranges::remove_if(jobs, [](Job& job) { return job.end_if_abandoned(); });
+  jobs = jobs.first(jobs.size() - ended.size());
+  if (jobs.size() > 1 && try_together(jobs)) return;
+  for (Job& job : jobs) job.end(run_alone(job.request));
+}
+
+auto Runner::run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {
+  PORTICO_ASSIGN(auto replica, take_replica());
+  auto outputs = replica->run(batch, allocator);
+  const std::scoped_lock lock{mutex_};
+  idle_.push_back(std::move(replica));
+  return outputs;
+}
+
+auto Runner::take_replica() -> Result<std::unique_ptr<Replica>> {
+  if (const std::scoped_lock lock{mutex_}; !idle_.empty()) {
+    auto replica = std::move(idle_.back());
+    idle_.pop_back();
+    return replica;
+  }
+  return network_->make_replica();
+}
+
+auto Runner::run_alone(const Request& request) -> Result<Response> {
+  const Signature& signature = network_->signature();
+  CallerBuffers allocator{request, signature};
+  PORTICO_ASSIGN(auto tensors,
+                 run({inputs_by_position(request.inputs, signature), wanted_outputs(request, signature)}, allocator));
+  return make_response(request, signature, tensors);
+}
+
+auto Runner::try_together(std::span<Job> jobs) -> bool {
+  const Signature& signature = network_->signature();
+  const std::vector<NamedTensor> inputs = join_inputs(jobs);
+  const Positions computed = outputs_wanted_by_any(jobs, signature);
+  OutputAllocator allocator;
+  auto outputs = run({inputs_by_position(inputs, signature), computed}, allocator);
+
+  const auto has_every_row = [rows = inputs.front().tensor.shape.front()](const Tensor& output) {
+    return !output.shape.empty() && output.shape.front() == rows;
+  };
+  if (!outputs || !std::ranges::all_of(*outputs, has_every_row)) return false;
+
+  std::vector<Tensor> own_rows;
+  std::vector<Tensor> wanted;
+  for (Job& job : jobs) {
+    own_rows.clear();
+    wanted.clear();
+    for (Tensor& rest : *outputs) own_rows.push_back(take_rows(rest, rows_of(job.request)));
+    for (const std::size_t output : wanted_outputs(job.request, signature)) {
+      wanted.push_back(std::move(own_rows[std::ranges::lower_bound(computed, output) - computed.begin()]));
+    }
+    job.end(make_response(job.request, signature, wanted));
+  }
+  return true;
+}
+
+}  // namespace portico

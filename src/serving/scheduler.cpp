@@ -1,0 +1,119 @@
+#include "serving/scheduler.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace portico {
+namespace {
+
+/// More than this in one turn would keep the loop's other connections waiting.
+constexpr std::size_t most_gathered = 256;
+
+/// An overrun may be the machine's doing rather than the model's, so the demotion ends. Lasting this many times the
+/// overrun, it keeps overruns to a hundredth of the loop's time.
+constexpr int demotion_factor = 100;
+
+/// The jobs that this thread's loop has gathered in its current turn.
+struct Gathering {
+  const Scheduler* scheduler;
+  std::vector<Job> jobs;
+};
+thread_local std::vector<Gathering> gatherings;
+
+}  // namespace
+
+Scheduler::Scheduler(std::unique_ptr<Runner> runner, SchedulePolicy policy, Executor& workers)
+    : runner_{std::move(runner)}, policy_{std::move(policy)}, quick_batch_{policy_.batch}, workers_{workers} {
+  for (const Shape& shape : policy_.quick_shapes)
+    quick_batch_.rows = std::min(quick_batch_.rows, shape.empty() ? 0 : shape[0]);
+}
+
+void Scheduler::submit(Request request, std::unique_ptr<Sink> sink) {
+  if (is_quick(request)) {
+    gather_on_loop({std::move(request), std::move(sink)});
+  } else {
+    enqueue({std::move(request), std::move(sink)});
+  }
+}
+
+auto Scheduler::is_quick(const Request& request) const -> bool {
+  const auto fits = [](const NamedTensor& input, const Shape& largest) {
+    return std::ranges::equal(input.tensor.shape, largest, std::less_equal{});
+  };
+  return request.caller_loop && !policy_.quick_shapes.empty() &&
+         std::ranges::equal(request.inputs, policy_.quick_shapes, fits);
+}
+
+void Scheduler::gather_on_loop(Job job) {
+  auto gathering = std::ranges::find(gatherings, this, &Gathering::scheduler);
+  if (gathering == gatherings.end()) {
+    gathering = gatherings.insert(gathering, {this});
+    job.request.caller_loop->post([self = shared_from_this()] {
+      const auto own = std::ranges::find(gatherings, self.get(), &Gathering::scheduler);
+      std::vector<Job> jobs = std::move(own->jobs);
+      gatherings.erase(own);
+      self->run_on_loop(jobs);
+    });
+  }
+  if (gathering->jobs.size() < most_gathered) {
+    gathering->jobs.push_back(std::move(job));
+  } else {
+    enqueue(std::move(job));
+  }
+}
+
+void Scheduler::run_on_loop(std::span<Job> jobs) {
+  TimePoint start = Clock::now();
+  while (!jobs.empty() && start >= demoted_until_.load(std::memory_order_relaxed)) {
+    BatchPlan plan{jobs.front().request, quick_batch_};
+    std::size_t count = 1;
+    while (count < jobs.size() && plan.try_add(jobs[count].request)) ++count;
+    runner_->run(jobs.first(count));
+    jobs = jobs.subspan(count);
+
+    const TimePoint end = Clock::now();
+    if (end - start > policy_.longest_quick_run) demoted_until_ = end + demotion_factor * (end - start);
+    start = end;
+  }
+  for (Job& job : jobs) enqueue(std::move(job));
+}
+
+void Scheduler::enqueue(Job job) {
+  std::unique_lock lock{mutex_};
+  std::vector<Job> abandoned = queue_.size() < policy_.max_queue ? std::vector<Job>{} : queue_.take_abandoned();
+  if (queue_.size() >= policy_.max_queue) {
+    lock.unlock();
+    job.end(
+        fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", policy_.max_queue));
+    return;
+  }
+  queue_.push(std::move(job));
+  const bool needs_worker = workers_called_ < policy_.concurrency;
+  if (needs_worker) ++workers_called_;
+  lock.unlock();
+
+  if (needs_worker) call_worker();
+  for (Job& stale : abandoned) stale.end_if_abandoned();
+}
+
+void Scheduler::call_worker() {
+  workers_.post([self = shared_from_this()] { self->run_next_batch(); });
+}
+
+void Scheduler::run_next_batch() {
+  std::unique_lock lock{mutex_};
+  std::vector<Job> jobs = queue_.take_batch(policy_.batch);
+  lock.unlock();
+  runner_->run(jobs);
+
+  lock.lock();
+  if (queue_.empty()) {
+    --workers_called_;
+    return;
+  }
+  lock.unlock();
+  call_worker();  // From the back of the pool's line.
+}
+
+}  // namespace portico

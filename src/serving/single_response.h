@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "backend/servable.h"
+
+namespace portico {
+
+/// A sink for callers that can take only one answer. It calls `on_answer(Result<Response>)` once.
+template <class OnAnswer>
+auto single_response(OnAnswer on_answer) -> std::unique_ptr<Sink> {
+  class SingleResponse final : public Sink {
+   public:
+    explicit SingleResponse(OnAnswer&& callback) : on_answer_{std::move(callback)} {}
+
+    void deliver(Response response) override {
+      response_ = std::move(response);
+      ++responses_;
+    }
+
+    void complete(Result<void> outcome) override {
+      if (outcome && responses_ != 1) {
+        outcome = fail(Errc::unsupported, "the model gave {} responses, but this call takes one; use a streaming call",
+                       responses_);
+      }
+      on_answer_(std::move(outcome).transform([this] { return std::move(response_); }));
+    }
+
+   private:
+    OnAnswer on_answer_;
+    Response response_;
+    int responses_ = 0;
+  };
+  return std::make_unique<SingleResponse>(std::move(on_answer));
+}
+
+}  // namespace portico
