@@ -1,8 +1,11 @@
-find_package(CLI11 CONFIG REQUIRED)
 find_package(onnxruntime CONFIG REQUIRED)
 
 add_executable(bare_engine bare_engine.cpp)
 target_link_libraries(bare_engine PRIVATE CLI11::CLI11 onnxruntime::onnxruntime)
 
+add_executable(empty_server empty_server.cpp)
+target_link_libraries(empty_server PRIVATE portico::transport)
+portico_use_fast_allocator(empty_server)
+
 # The programs that `./dev bench` runs beside Portico.
-add_custom_target(benchmarks DEPENDS bare_engine)
+add_custom_target(benchmarks DEPENDS bare_engine empty_server)

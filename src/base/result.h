@@ -55,7 +55,7 @@ template <class... Args>
 #define PORTICO_TRY(expression)                                           \
   do {                                                                    \
     if (auto portico_result = (expression); !portico_result) [[unlikely]] \
-      return std::unexpected{std::move(portico_result).error()};       \
+      return std::unexpected{std::move(portico_result).error()};          \
   } while (false)
 
 /// `PORTICO_ASSIGN(auto x, f())` takes the value of a `Result`, or returns its error from the enclosing function.
@@ -63,9 +63,9 @@ template <class... Args>
   PORTICO_ASSIGN_VIA(PORTICO_JOIN(portico_result_, __LINE__), target, expression)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
-#define PORTICO_ASSIGN_VIA(result, target, expression)    \
-  auto result = (expression);                             \
-  if (!result) [[unlikely]]                               \
+#define PORTICO_ASSIGN_VIA(result, target, expression) \
+  auto result = (expression);                          \
+  if (!result) [[unlikely]]                            \
     return std::unexpected{std::move(result).error()}; \
   target = *std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)

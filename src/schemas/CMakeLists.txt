@@ -16,3 +16,6 @@ endfunction()
 
 portico_schema(onnx)
 target_link_libraries(portico_onnx_schema PUBLIC absl::cord)
+portico_schema(health)
+portico_schema(kserve)
+portico_schema(reflection)

@@ -1,0 +1,2 @@
+// Boost.JSON's own definitions, compiled once.
+#include <boost/json/src.hpp>  // IWYU pragma: keep

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <expected>
+#include <variant>
+
+#include "cli/commands.h"
+
+namespace portico::cli {
+
+using Command = std::variant<ServeCommand, InspectCommand>;
+
+/// The command to run, or the exit status once help, the version or a usage error has been printed.
+auto parse_arguments(int argc, const char* const* argv) -> std::expected<Command, int>;
+
+}  // namespace portico::cli

@@ -1,0 +1,39 @@
+#include "cli/model_summary.h"
+
+#include <algorithm>
+#include <format>
+#include <iterator>
+
+#include "base/text.h"
+
+namespace portico::cli {
+namespace {
+
+/// A name from a file, with control characters escaped.
+auto printable(std::string_view name) -> std::string {
+  const std::string quoted = quote(name);
+  return quoted.size() == name.size() + 2 ? std::string{name} : quoted;
+}
+
+}  // namespace
+
+auto summarize(const ModelVersion& model) -> std::string {
+  const ModelSpec& spec = model.spec;
+  const Signature& signature = model.default_signature();
+  std::size_t width = 0;
+  for (const auto* tensors : {&signature.inputs, &signature.outputs}) {
+    for (const TensorSpec& tensor : *tensors) width = std::max(width, printable(tensor.name).size());
+  }
+
+  std::string text = std::format("{}, version {}: {} on {}, {}, {}\n", printable(spec.name), spec.version,
+                                 name_of(spec.file.format), spec.engine, spec.device, name_of(spec.precision));
+  const auto add_line = [&](std::string_view kind, const TensorSpec& tensor) {
+    std::format_to(std::back_inserter(text), "  {:8}  {:{}}  {}{}\n", kind, printable(tensor.name), width,
+                   describe(tensor), tensor.optional ? ", optional" : "");
+  };
+  for (const TensorSpec& input : signature.inputs) add_line("input", input);
+  for (const TensorSpec& output : signature.outputs) add_line("output", output);
+  return text + std::format("  batching  {}: {}\n", model.batching.on ? "on" : "off", model.batching.reason);
+}
+
+}  // namespace portico::cli

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <concepts>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include "base/text.h"
+#include "protocols/kserve/grpc_codec.h"
+#include "schemas/kserve.pb.h"
+#include "tensor/strings.h"
+#include "transport/protobuf_method.h"
+
+namespace portico::kserve {
+namespace {
+
+using google::protobuf::internal::WireFormatLite;
+using inference::InferTensorContents;
+using inference::ModelInferRequest;
+using Input = ModelInferRequest::InferInputTensor;
+
+auto malformed() -> Failure { return transport::malformed_message("inference.ModelInferRequest"); }
+
+template <class Apply>
+auto for_each_parameter(const auto& parameters, Apply apply) -> Result<void> {
+  for (const auto& [name, given] : parameters) {
+    Parameter parameter{.name = name};
+    if (given.has_bool_param())
+      parameter.value = given.bool_param();
+    else if (given.has_int64_param())
+      parameter.value = given.int64_param();
+    else if (given.has_uint64_param())
+      parameter.value = given.uint64_param();
+    else if (given.has_double_param())
+      parameter.value = given.double_param();
+    else
+      parameter.value = given.string_param();
+    PORTICO_TRY(apply(std::move(parameter)));
+  }
+  return {};
+}
+
+auto wrong_count(std::string_view field, std::size_t count, ShapeView shape) -> Failure {
+  return invalid("{} has {} elements, expected {} for shape {}", field, count, element_count(shape), describe(shape));
+}
+
+template <class T, class Wire>
+auto from_typed(const google::protobuf::RepeatedField<Wire>& values, std::string_view field, DType type, Shape shape)
+    -> Result<Tensor> {
+  if (std::cmp_not_equal(values.size(), element_count(shape))) return wrong_count(field, values.size(), shape);
+  if constexpr (sizeof(T) < sizeof(Wire)) {
+    const auto wrong = std::ranges::find_if(values, [](Wire value) { return !std::in_range<T>(value); });
+    if (wrong != values.end()) {
+      return invalid("element {} is {}, expected {} to {} for {}", wrong - values.begin(), *wrong,
+                     +std::numeric_limits<T>::min(), +std::numeric_limits<T>::max(), name_of(type));
+    }
+  }
+  Buffer buffer = Buffer::allocate(element_count(shape) * sizeof(T));
+  std::ranges::transform(values, buffer.as<T>().begin(), [](Wire value) { return static_cast<T>(value); });
+  return Tensor{type, std::move(shape), std::move(buffer).freeze()};
+}
+
+auto from_typed_strings(const InferTensorContents& contents, Shape shape) -> Result<Tensor> {
+  const auto& values = contents.bytes_contents();
+  if (std::cmp_not_equal(values.size(), element_count(shape)))
+    return wrong_count("bytes_contents", values.size(), shape);
+  StringTensorBuilder strings;
+  for (const std::string& value : values) strings.append(value);
+  return std::move(strings).finish(std::move(shape));
+}
+
+auto from_contents(const InferTensorContents& contents, DType type, const Shape& shape) -> Result<Tensor> {
+  PORTICO_ASSIGN(const std::size_t count, checked_element_count(shape));
+  // clang-format off
+  switch (type) {
+    case DType::boolean: return from_typed<bool>(contents.bool_contents(), "bool_contents", type, shape);
+    case DType::i8:      return from_typed<std::int8_t>(contents.int_contents(), "int_contents", type, shape);
+    case DType::i16:     return from_typed<std::int16_t>(contents.int_contents(), "int_contents", type, shape);
+    case DType::i32:     return from_typed<std::int32_t>(contents.int_contents(), "int_contents", type, shape);
+    case DType::i64:     return from_typed<std::int64_t>(contents.int64_contents(), "int64_contents", type, shape);
+    case DType::u8:      return from_typed<std::uint8_t>(contents.uint_contents(), "uint_contents", type, shape);
+    case DType::u16:     return from_typed<std::uint16_t>(contents.uint_contents(), "uint_contents", type, shape);
+    case DType::u32:     return from_typed<std::uint32_t>(contents.uint_contents(), "uint_contents", type, shape);
+    case DType::u64:     return from_typed<std::uint64_t>(contents.uint64_contents(), "uint64_contents", type, shape);
+    case DType::f32:     return from_typed<float>(contents.fp32_contents(), "fp32_contents", type, shape);
+    case DType::f64:     return from_typed<double>(contents.fp64_contents(), "fp64_contents", type, shape);
+    case DType::bytes:   return from_typed_strings(contents, shape);
+    case DType::f16:
+    case DType::bf16:    break;
+  }
+  // clang-format on
+  if (count == 0) return Tensor{type, shape};
+  return invalid("{} has no typed contents; send it in raw_input_contents", name_of(type));
+}
+
+auto decode_input(const Input& input, std::optional<SharedBytes> raw) -> Result<Tensor> {
+  PORTICO_TRY(for_each_parameter(input.parameters(), check_tensor_parameter));
+  PORTICO_ASSIGN(const DType type, parse_datatype(input.datatype()));
+  Shape shape{input.shape().begin(), input.shape().end()};
+  if (!raw) return from_contents(input.contents(), type, shape);
+  if (input.has_contents() && input.contents().ByteSizeLong() > 0) {
+    return invalid("it has contents, but the request also has raw_input_contents; use one form for all inputs");
+  }
+  return Tensor::from_bytes(type, std::move(shape), *std::move(raw));
+}
+
+auto decode_fields(const ModelInferRequest& wire, std::span<const Bytes> raw, transport::Payload& message,
+                   Inference& inference) -> Result<void> {
+  Request& request = inference.request;
+  PORTICO_TRY(for_each_parameter(wire.parameters(), [&](Parameter parameter) {
+    return apply_request_parameter(std::move(parameter), inference);
+  }));
+
+  if (!raw.empty() && std::cmp_not_equal(raw.size(), wire.inputs_size())) {
+    return invalid("raw_input_contents has {} entries, expected one for each of the {} inputs", raw.size(),
+                   wire.inputs_size());
+  }
+  request.inputs.reserve(wire.inputs_size());
+  for (const Input& input : wire.inputs()) {
+    auto tensor = decode_input(
+        input, raw.empty() ? std::nullopt : std::optional{message.bytes.share(raw[request.inputs.size()])});
+    if (!tensor) return Failure{about_input(input.name(), tensor.error())};
+    if (raw.empty()) PORTICO_TRY(message.lease.grow(tensor->data.view.size()));
+    request.inputs.push_back({input.name(), *std::move(tensor)});
+  }
+
+  for (const auto& output : wire.outputs()) {
+    OutputForm& form = inference.form.outputs.emplace_back();
+    const auto applied = for_each_parameter(
+        output.parameters(), [&](const Parameter& parameter) { return apply_output_parameter(parameter, form); });
+    if (!applied) return Failure{about_output(output.name(), applied.error())};
+    request.outputs.push_back({.name = output.name()});
+  }
+  return {};
+}
+
+auto decode_into(ModelInferRequest& wire, transport::Payload& message, const SplitRequest& split,
+                 const Catalog& catalog, Inference& inference) -> Result<void> {
+  for (const Bytes fields : split.described) {
+    if (!wire.MergeFromString(as_text(fields))) return malformed();
+  }
+  inference.form.id = wire.id();
+  PORTICO_ASSIGN(inference.model, catalog.find(wire.model_name(), wire.model_version()));
+  return decode_fields(wire, split.raw, message, inference).transform_error([&](const Error& error) {
+    return about_model(wire.model_name(), error);
+  });
+}
+
+}  // namespace
+
+auto split_request(Bytes message) -> Result<SplitRequest> {
+  constexpr auto raw_tag = WireFormatLite::MakeTag(ModelInferRequest::kRawInputContentsFieldNumber,
+                                                   WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
+  if (!std::in_range<int>(message.size())) return fail(Errc::too_large, "a protobuf message must be under 2 GiB");
+  google::protobuf::io::CodedInputStream input{reinterpret_cast<const std::uint8_t*>(message.data()),
+                                               static_cast<int>(message.size())};
+  const auto position = [&] { return static_cast<std::size_t>(input.CurrentPosition()); };
+
+  SplitRequest split;
+  std::size_t run_start = 0;
+  const auto end_run = [&](std::size_t end) {
+    if (end > run_start) split.described.push_back(message.subspan(run_start, end - run_start));
+    split.described_size += end - run_start;
+  };
+  for (std::size_t fields = 0; position() < message.size(); ++fields) {
+    PORTICO_TRY(check_entry_count(fields / 4, "inputs, outputs or parameters"));
+    const std::size_t field_start = position();
+    if (const std::uint32_t tag = input.ReadTag(); tag != raw_tag) {
+      if (!WireFormatLite::SkipField(&input, tag)) return malformed();
+      continue;
+    }
+    int size = 0;
+    if (!input.ReadVarintSizeAsInt(&size) || !input.Skip(size)) return malformed();
+    end_run(field_start);
+    run_start = position();
+    split.raw.push_back(message.first(run_start).last(size));
+  }
+  end_run(message.size());
+  return split;
+}
+
+auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Catalog& catalog, Inference& inference)
+    -> Result<void> {
+  if (split.described_size <= largest_decoded_on_loop) {
+    thread_local ModelInferRequest reused;  // Keeps its allocations.
+    reused.Clear();
+    return decode_into(reused, message, split, catalog, inference);
+  }
+  // While it is parsed, one byte on the wire can be an eight-byte integer.
+  const std::size_t parsed_size = 8 * split.described_size;
+  PORTICO_TRY(message.lease.grow(parsed_size));
+  ModelInferRequest wire;
+  auto decoded = decode_into(wire, message, split, catalog, inference);
+  message.lease.force(message.lease.size() - parsed_size);
+  return decoded;
+}
+
+}  // namespace portico::kserve

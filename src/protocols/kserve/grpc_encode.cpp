@@ -1,0 +1,79 @@
+#include <array>
+#include <string>
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include "base/text.h"
+#include "protocols/kserve/grpc_codec.h"
+#include "schemas/kserve.pb.h"
+
+namespace portico::kserve {
+namespace {
+
+using google::protobuf::internal::WireFormatLite;
+using google::protobuf::io::CodedOutputStream;
+using inference::ModelInferResponse;
+using inference::ModelStreamInferResponse;
+
+/// What precedes `size` bytes of a bytes or message field.
+void append_field_head(ByteQueue& message, int field, std::size_t size) {
+  std::array<std::uint8_t, 16> head{};
+  auto* end = WireFormatLite::WriteTagToArray(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED, head.data());
+  end = CodedOutputStream::WriteVarint64ToArray(size, end);
+  message.append(as_text(std::as_bytes(std::span{head.data(), end})));
+}
+
+void mark_final(ModelInferResponse& wire, bool is_final) {
+  (*wire.mutable_parameters())["triton_final_response"].set_bool_param(is_final);
+}
+
+auto encode(const ModelVersion& model, const ReplyForm& form, const Response& response, bool is_streamed) -> ByteQueue {
+  thread_local ModelInferResponse wire;  // Keeps its allocations.
+  wire.Clear();
+  wire.set_model_name(model.spec.name);
+  wire.set_model_version(std::to_string(model.spec.version));
+  if (!form.id.empty()) wire.set_id(form.id);
+  if (is_streamed) mark_final(wire, response.last);
+  for (const auto& [name, tensor] : response.outputs) {
+    auto& output = *wire.add_outputs();
+    output.set_name(name);
+    output.set_datatype(name_of(tensor.type));
+    output.mutable_shape()->Add(tensor.shape.begin(), tensor.shape.end());
+  }
+
+  constexpr std::size_t usual_size = 256;
+  std::string described;
+  described.reserve(usual_size);
+  PORTICO_CHECK(wire.AppendToString(&described));
+  ByteQueue message{std::move(described)};
+  for (const NamedTensor& output : response.outputs) {
+    append_field_head(message, ModelInferResponse::kRawOutputContentsFieldNumber, output.tensor.data.view.size());
+    message.append(output.tensor.data);
+  }
+  return message;
+}
+
+}  // namespace
+
+auto encode_grpc(const ModelVersion& model, const ReplyForm& form, const Response& response) -> ByteQueue {
+  return encode(model, form, response, false);
+}
+
+auto encode_streamed(const ModelVersion& model, const ReplyForm& form, const Response& response) -> ByteQueue {
+  ByteQueue inner = encode(model, form, response, true);
+  ByteQueue message;
+  append_field_head(message, ModelStreamInferResponse::kInferResponseFieldNumber, inner.size());
+  inner.move_to(message, inner.size());
+  return message;
+}
+
+auto encode_streamed(std::string_view id, const Error& error) -> ByteQueue {
+  ModelStreamInferResponse wire;
+  wire.set_error_message(as_utf8(error.message));
+  wire.mutable_infer_response()->set_id(id);
+  mark_final(*wire.mutable_infer_response(), true);
+  return ByteQueue{wire.SerializeAsString()};
+}
+
+}  // namespace portico::kserve

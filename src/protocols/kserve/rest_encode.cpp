@@ -1,0 +1,61 @@
+#include <string>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/text.h"
+#include "protocols/kserve/rest_codec.h"
+#include "tensor/json_writer.h"
+
+namespace portico::kserve {
+namespace {
+
+void append_output(std::string& text, const NamedTensor& output, bool is_binary) {
+  text += R"({"name":)";
+  append_json_string(text, output.name);
+  absl::StrAppend(&text, R"(,"datatype":")", name_of(output.tensor.type), R"(","shape":)");
+  json::append_shape(text, output.tensor.shape);
+  if (is_binary) {
+    absl::StrAppend(&text, R"(,"parameters":{"binary_data_size":)", output.tensor.data.view.size(), "}");
+  } else {
+    text += R"(,"data":)";
+    json::append_elements(text, output.tensor);
+  }
+  text += '}';
+}
+
+}  // namespace
+
+auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Response& response)
+    -> transport::HttpResponse {
+  constexpr std::size_t usual_size = 512;
+  std::string text;
+  text.reserve(usual_size);
+  text += R"({"model_name":)";
+  append_json_string(text, model.spec.name);
+  absl::StrAppend(&text, R"(,"model_version":")", model.spec.version, R"(",)");
+  if (!form.id.empty()) {
+    text += R"("id":)";
+    append_json_string(text, form.id);
+    text += ',';
+  }
+  text += R"("outputs":[)";
+  for (std::size_t index = 0; index < response.outputs.size(); ++index) {
+    if (index > 0) text += ',';
+    append_output(text, response.outputs[index], form.is_binary(index));
+  }
+  text += "]}";
+
+  const std::size_t json_size = text.size();
+  transport::HttpResponse reply{.body = ByteQueue{std::move(text)}};
+  for (std::size_t index = 0; index < response.outputs.size(); ++index) {
+    if (form.is_binary(index)) reply.body.append(response.outputs[index].tensor.data);
+  }
+  if (reply.body.size() > json_size) {
+    reply.content_type = transport::binary_type;
+    reply.headers.push_back({"Inference-Header-Content-Length", std::to_string(json_size)});
+  }
+  return reply;
+}
+
+}  // namespace portico::kserve

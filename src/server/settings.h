@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "transport/limits.h"
+
+namespace portico {
+
+/// Choices that outrank what each model's own files say.
+struct ModelOverrides {
+  std::optional<std::string> engine;
+  std::optional<std::string> device;
+};
+
+struct ServerSettings {
+  std::vector<std::string> sources;  ///< Each is `[NAME=]PATH`.
+  ModelOverrides overrides;
+  std::optional<unsigned> threads;               ///< By default, as many as the process may use.
+  std::optional<std::size_t> max_buffered_size;  ///< By default, a quarter of the memory limit.
+  std::size_t max_queue = 1024;
+  transport::Limits limits;
+};
+
+}  // namespace portico
