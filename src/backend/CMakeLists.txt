@@ -1,4 +1,7 @@
 portico_library(backend
-  SOURCES library_message.cpp mapped_file.cpp replica.cpp signature.cpp
+  SOURCES graph_review.cpp library_message.cpp mapped_file.cpp replica.cpp row_flow.cpp signature.cpp
   USES tensor
   PRIVATE absl::strings Boost::headers)
+
+# GCC mistakes the copy of a Shape's unused inline slots for a read.
+target_compile_options(portico_backend PUBLIC -Wno-maybe-uninitialized)

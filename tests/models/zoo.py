@@ -61,6 +61,9 @@ GRAPHS = {
     "parse_numbers": "(string[N] text) => (float[N] number) { number = Cast<to = 1>(text) }",
     "integer_product": "(int64[N] a, int64[N] b) => (int64[N] product) { product = Mul(a, b) }",
     "integer_quotient": "(int64[N] a, int64[N] b) => (int64[N] quotient) { quotient = Div(a, b) }",
+    "first_string": """(string[N] x) => (string[1] y) <int64[1] start = {0}, int64[1] end = {1}> {
+        y = Slice(x, start, end) }""",
+    "large_constant": "(int64[N] x) => (int64[N] y) <int64 offset = {1099511627776}> { y = Add(x, offset) }",
     "double_sum": "(double[N] a, double[N] b) => (double[N] sum) { sum = Add(a, b) }",
     "rescale_by_maximum": "(float[N, 2] x) => (float[N, 2] y) { top = ReduceMax(x)  y = Div(x, top) }",
     "input_as_output": "(float[2] x) => (float[2] x, float[2] y) { y = Neg(x) }",

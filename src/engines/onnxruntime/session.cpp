@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engines/onnxruntime/element_types.h"
+#include "engines/onnxruntime/facts.h"
 #include "engines/onnxruntime/model.h"
 
 namespace portico::ort {
@@ -112,7 +113,10 @@ auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::
                                   : open_edited(*session.environment, model, path);
   PORTICO_ASSIGN(session.signature.inputs, inputs_of(session.handle));
   PORTICO_ASSIGN(session.signature.outputs, outputs_of(session.handle, path));
+  session.facts = examine(model, session.signature);
   for (TensorSpec& output : session.signature.outputs) {
+    // Some exporters declare a single row where the graph gives one for each that comes in.
+    if (session.facts.independent_rows && output.shape && !output.shape->empty()) output.shape->front() = any_size;
     session.preallocated.push_back(can_preallocate(output, session.signature));
     output.labels = std::move(labels[output.name]);
     output.optional = false;

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include <absl/cleanup/cleanup.h>
+
 #include "base/text.h"
 #include "engines/onnxruntime/element_types.h"
 #include "engines/onnxruntime/errors.h"
@@ -44,30 +46,28 @@ class SessionReplica final : public Replica {
  public:
   explicit SessionReplica(Session& session) : session_{session}, preallocated_{session.preallocated} {}
 
-  auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> override {
-    auto outputs = attempt(batch, allocator);
-    if (outputs || !std::ranges::any_of(batch.outputs, [&](auto output) { return preallocated_[output]; })) [[likely]] {
-      return outputs;
-    }
+  auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> override try {
+    return compute(batch, allocator);
+  } catch (const std::exception& error) {
+    if (std::ranges::none_of(batch.outputs, [&](auto output) { return preallocated_[output]; }))
+      return run_failure(error);
 
     // Exporters declare wrong output shapes often enough. If that was the fault, stop trusting them.
     const auto trusted = std::exchange(preallocated_, std::vector<bool>(preallocated_.size()));
-    outputs = attempt(batch, allocator);
+    auto outputs = run(batch, allocator);
     if (!outputs) preallocated_ = trusted;
     return outputs;
   }
 
  private:
-  auto attempt(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {
-    auto outputs = compute(batch, allocator);
-    input_names_.clear();
-    input_values_.clear();
-    output_names_.clear();
-    output_values_.clear();
-    return outputs;
-  }
+  auto compute(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {
+    const absl::Cleanup release_arguments = [this] {
+      input_names_.clear();
+      input_values_.clear();
+      output_names_.clear();
+      output_values_.clear();
+    };
 
-  auto compute(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> try {
     const Signature& signature = session_.signature;
     for (std::size_t index = 0; index < batch.inputs.size(); ++index) {
       const Tensor* input = batch.inputs[index];
@@ -97,8 +97,6 @@ class SessionReplica final : public Replica {
       PORTICO_ASSIGN(outputs[slot], adopt(std::move(output_values_[slot]), signature.outputs[index], batch));
     }
     return outputs;
-  } catch (const std::exception& error) {
-    return run_failure(error);
   }
 
   auto view_of(const Tensor& tensor) const -> Ort::Value {

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <memory>
 #include <numeric>
 #include <string>
@@ -10,6 +12,8 @@
 #include <vector>
 
 #include "backend/engine.h"
+#include "engines/onnxruntime/engine.h"
+#include "engines/openvino/engine.h"
 #include "support/results.h"
 
 namespace portico::testing {
@@ -21,6 +25,18 @@ inline auto generated(std::string_view name) -> ModelFile {
 
 inline auto committed(std::string_view path, Format format) -> ModelFile {
   return {std::filesystem::path{SOURCE_FOLDER} / path, format};
+}
+
+inline auto contents_of(const std::filesystem::path& path) -> std::string {
+  std::ifstream file{path, std::ios::binary};
+  return {std::istreambuf_iterator{file}, {}};
+}
+
+/// A file in the build folder.
+inline auto written(std::string_view name, std::string_view contents, Format format) -> ModelFile {
+  const auto path = std::filesystem::path{MODEL_FOLDER} / name;
+  std::ofstream{path, std::ios::binary} << contents;
+  return {path, format};
 }
 
 template <class T>
@@ -75,5 +91,28 @@ struct LoadedModel {
   std::unique_ptr<Network> network;
   std::unique_ptr<Replica> replica;
 };
+
+struct EngineTest : ::testing::Test {
+  explicit EngineTest(std::string_view name)
+      : engine{name == "openvino" ? make_openvino_engine() : make_onnxruntime_engine()} {}
+
+  auto load(std::string_view name, const LoadOptions& options = {}) const -> LoadedModel {
+    return {*engine, generated(name), options};
+  }
+
+  auto load_error(std::string_view name, const LoadOptions& options = {}) const -> std::string {
+    return message_of(engine->load(generated(name), options));
+  }
+
+  std::unique_ptr<Engine> engine;
+};
+
+/// For `INSTANTIATE_TEST_SUITE_P(, Suite, engine_names(), name_of_engine)`.
+struct EveryEngineTest : ::testing::WithParamInterface<const char*>, EngineTest {
+  EveryEngineTest() : EngineTest{GetParam()} {}
+};
+
+inline auto engine_names() { return ::testing::Values("onnxruntime", "openvino"); }
+inline auto name_of_engine(const ::testing::TestParamInfo<const char*>& info) -> std::string { return info.param; }
 
 }  // namespace portico::testing

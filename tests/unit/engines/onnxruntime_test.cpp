@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "engines/loaded_model.h"
-#include "engines/onnxruntime/engine.h"
 #include "tensor/strings.h"
 
 namespace portico::testing {
@@ -16,14 +15,21 @@ using ::testing::FloatNear;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-struct OnnxRuntime : ::testing::Test {
-  auto load(std::string_view name) const -> LoadedModel { return {*engine, generated(name)}; }
-  auto load_error(std::string_view name, const LoadOptions& options = {}) const -> std::string {
-    return message_of(engine->load(generated(name), options));
-  }
-
-  std::unique_ptr<Engine> engine = make_onnxruntime_engine();
+struct OnnxRuntime : EngineTest {
+  OnnxRuntime() : EngineTest{"onnxruntime"} {}
 };
+
+TEST_F(OnnxRuntime, TellsAnUnknownRankFromAScalar) {
+  const auto model = load("any_rank");
+  EXPECT_THAT(model.inputs(), ElementsAre("x: FP32 of any shape"));
+  EXPECT_EQ(model.first_output({floats({1, 1, 2}, {1, 2})}).shape, (Shape{1, 1, 2}));
+  EXPECT_EQ(model.first_output({floats({}, {1})}).shape, Shape{});
+}
+
+TEST_F(OnnxRuntime, ComputesAtFullWidth) {
+  const Tensor product = load("integer_product").first_output({integers({1}, {1L << 40}), integers({1}, {3})});
+  EXPECT_THAT(values_of<std::int64_t>(product), ElementsAre(3L << 40));
+}
 
 TEST_F(OnnxRuntime, ServesAClassifiersProbabilitiesAsAMatrix) {
   const auto model = load("iris");

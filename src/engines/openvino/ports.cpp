@@ -1,0 +1,97 @@
+#include "engines/openvino/ports.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+
+namespace portico::vino {
+namespace {
+
+using Port = ov::Output<const ov::Node>;
+using ov::element::Type_t;
+
+struct ElementType {
+  DType ours;
+  Type_t theirs;
+};
+
+constexpr std::array<ElementType, dtypes.size()> element_types{{
+    {DType::boolean, Type_t::boolean},
+    {DType::u8, Type_t::u8},
+    {DType::u16, Type_t::u16},
+    {DType::u32, Type_t::u32},
+    {DType::u64, Type_t::u64},
+    {DType::i8, Type_t::i8},
+    {DType::i16, Type_t::i16},
+    {DType::i32, Type_t::i32},
+    {DType::i64, Type_t::i64},
+    {DType::f16, Type_t::f16},
+    {DType::bf16, Type_t::bf16},
+    {DType::f32, Type_t::f32},
+    {DType::f64, Type_t::f64},
+    {DType::bytes, Type_t::string},
+}};
+static_assert(std::ranges::equal(element_types, dtypes, {}, &ElementType::ours, &DTypeRow::type));
+
+/// A tensor also goes by the names of those that were merged into it. The port's node tells which was meant.
+auto own_name(const Port& port) -> std::string {
+  const auto& names = port.get_names();
+  const std::string& node = port.get_node()->get_friendly_name();
+  for (const std::string& name : {node, node.substr(0, node.rfind('/'))}) {
+    if (names.contains(name)) return name;
+  }
+  return names.empty() ? "" : port.get_any_name();
+}
+
+auto take_alias(const Port& port, TfliteSignature::AliasesByTensor& aliases) -> std::string {
+  auto alias = aliases.find(own_name(port));
+  if (alias == aliases.end()) {
+    alias = std::ranges::find_if(aliases, [&](const auto& entry) { return port.get_names().contains(entry.first); });
+  }
+  return alias == aliases.end() ? own_name(port) : std::move(aliases.extract(alias).mapped());
+}
+
+auto specs_of(const std::vector<Port>& ports, std::string_view side, TfliteSignature::AliasesByTensor aliases)
+    -> Result<std::vector<TensorSpec>> {
+  std::vector<TensorSpec> specs;
+  for (const Port& port : ports) {
+    std::string name = take_alias(port, aliases);
+    if (name.empty()) name = std::format("{}_{}", side, specs.size());
+    if (index_of(specs, name))
+      return invalid("two {}s are named {}; export them with names of their own", side, quote(name));
+
+    const auto* type = std::ranges::find(element_types, Type_t{port.get_element_type()}, &ElementType::theirs);
+    if (type == element_types.end()) {
+      return fail(Errc::unsupported, "{} {} has type {}, which requests and replies cannot hold", side, quote(name),
+                  port.get_element_type().get_type_name());
+    }
+    specs.push_back({.name = std::move(name), .type = type->ours, .shape = shape_of(port.get_partial_shape())});
+  }
+  return specs;
+}
+
+}  // namespace
+
+auto element_type_of(DType type) -> ov::element::Type { return element_types[std::to_underlying(type)].theirs; }
+
+auto shape_of(const ov::PartialShape& shape) -> std::optional<Shape> {
+  if (shape.rank().is_dynamic()) return std::nullopt;
+  Shape sizes;
+  for (const ov::Dimension& size : shape) sizes.push_back(size.is_static() ? size.get_length() : any_size);
+  return sizes;
+}
+
+auto signature_of(const ov::Model& model, TfliteSignature aliases) -> Result<Signature> {
+  Signature signature;
+  PORTICO_ASSIGN(signature.inputs, specs_of(model.inputs(), "input", std::move(aliases.inputs)));
+  PORTICO_ASSIGN(signature.outputs, specs_of(model.outputs(), "output", std::move(aliases.outputs)));
+  if (signature.outputs.empty()) return invalid("the model has no outputs");
+  return signature;
+}
+
+}  // namespace portico::vino
