@@ -1,0 +1,1 @@
+portico_test(base SOURCES base_test.cpp USES base)
