@@ -1,4 +1,4 @@
 portico_library(server
   SOURCES engines.cpp server.cpp
   USES serving transport
-  PRIVATE portico::admin portico::kserve portico::onnxruntime_engine portico::repository)
+  PRIVATE portico::admin portico::kserve portico::onnxruntime_engine portico::openvino_engine portico::repository)

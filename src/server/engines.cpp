@@ -5,6 +5,7 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "engines/onnxruntime/engine.h"
+#include "engines/openvino/engine.h"
 
 namespace portico {
 

@@ -52,7 +52,7 @@ PROPERTY(ByteQueue, BehavesAsAString, (const std::vector<std::pair<std::uint8_t,
   ByteQueue moved;
   std::string model;
   std::string model_moved;
-  for (const auto [action, size] : steps) {
+  for (const auto& [action, size] : steps) {
     const std::string text(size, static_cast<char>(action));
     const std::size_t count = std::min<std::size_t>(size, model.size());
     if (action % 4 == 0) queue.append(text);

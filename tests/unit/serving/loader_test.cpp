@@ -24,7 +24,8 @@ class Loading : public ::testing::Test {
 
   auto refusal_of(Request request) -> std::string {
     std::string message = "queued";
-    load()->submit(std::move(request), single_response([&](const auto& answer) { message = testing::message_of(answer); }));
+    load()->submit(std::move(request),
+                   single_response([&](const auto& answer) { message = testing::message_of(answer); }));
     const std::string before_running = message;
     workers.run_all();
     return before_running;

@@ -34,14 +34,16 @@ auto describe_answer(const Result<Response>& answer) -> std::string {
 class Scheduling : public ::testing::Test {
  protected:
   auto make_scheduler(Executor& pool) -> std::shared_ptr<Scheduler> {
-    return std::make_shared<Scheduler>(std::make_unique<Runner>(std::make_unique<testing::ToyNetwork>(toy)), policy, pool);
+    return std::make_shared<Scheduler>(std::make_unique<Runner>(std::make_unique<testing::ToyNetwork>(toy)), policy,
+                                       pool);
   }
 
   /// The text of the answer, once there is one.
   auto submit(Request request) -> const std::string& {
     if (!scheduler) scheduler = make_scheduler(workers);
     std::string& text = answers.emplace_back();
-    scheduler->submit(std::move(request), single_response([&](const auto& answer) { text += describe_answer(answer); }));
+    scheduler->submit(std::move(request),
+                      single_response([&](const auto& answer) { text += describe_answer(answer); }));
     return text;
   }
 
@@ -62,7 +64,8 @@ TEST_F(Scheduling, AFreeWorkerTakesWhatIsWaitingUpToTheLimit) {
   for (const float value : {1, 2, 3, 4}) submit(row({value}));
   workers.run_all();
   EXPECT_THAT(toy.runs, ElementsAre(Shape{3, 1}, Shape{1, 1}));
-  EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", "twice[4]thrice[6]", "twice[6]thrice[9]", "twice[8]thrice[12]"));
+  EXPECT_THAT(answers,
+              ElementsAre("twice[2]thrice[3]", "twice[4]thrice[6]", "twice[6]thrice[9]", "twice[8]thrice[12]"));
 }
 
 TEST_F(Scheduling, OnlyLikeRowsShareABatch) {
@@ -72,7 +75,8 @@ TEST_F(Scheduling, OnlyLikeRowsShareABatch) {
   submit(row({3}));
   workers.run_all();
   EXPECT_THAT(toy.runs, ElementsAre(Shape{2, 1}, Shape{1, 2}, Shape{1, 0}));
-  EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", "twice[2, 4]thrice[3, 6]", "twice[]thrice[]", "twice[6]thrice[9]"));
+  EXPECT_THAT(answers,
+              ElementsAre("twice[2]thrice[3]", "twice[2, 4]thrice[3, 6]", "twice[]thrice[]", "twice[6]thrice[9]"));
 }
 
 TEST(BatchPlan, KeepsOutARequestThatReliesOnBroadcasting) {

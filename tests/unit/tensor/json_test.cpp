@@ -49,7 +49,8 @@ auto floats(const std::vector<float>& values) -> Tensor {
 PROPERTY(Json, EveryTypeReadsBackToTheSameBits, ()) {
   const DType type = dtypes.at(*rc::gen::inRange<std::size_t>(1, dtypes.size() - 1)).type;
   const auto count = *rc::gen::inRange<std::int64_t>(0, 40);
-  const auto bytes = *rc::gen::resize(100, rc::gen::container<std::vector<std::uint8_t>>(count * width_of(type), rc::gen::arbitrary<std::uint8_t>()));
+  const auto bytes = *rc::gen::resize(
+      100, rc::gen::container<std::vector<std::uint8_t>>(count * width_of(type), rc::gen::arbitrary<std::uint8_t>()));
   Buffer data = Buffer::copy_of(std::as_bytes(std::span{bytes}));
   visit_fixed_width(type, [&]<class T>(std::type_identity<T>) {
     // A NaN's payload is not kept.
@@ -72,7 +73,7 @@ PROPERTY(Json, DamagedTextGivesAWholeTensorOrAClearError, ()) {
     text[*rc::gen::inRange<std::size_t>(0, text.size())] = *rc::gen::elementOf(std::string{"[]{},:\"\\-.e0 \xff"});
   }
   const auto tensor = read(text, DType::f32, {2, 3});
-  RC_ASSERT(tensor ? tensor->data.view.size() == 24 : tensor.error().code == Errc::invalid_argument);
+  RC_ASSERT((tensor ? tensor->data.view.size() == 24 : tensor.error().code == Errc::invalid_argument));
   RC_ASSERT(is_utf8(message_of(tensor)));
 }
 
@@ -113,7 +114,8 @@ TEST(Json, RefusesDataLaidOutForAnotherShape) {
 }
 
 TEST(Json, NamesTheElementThatDoesNotFit) {
-  EXPECT_EQ(message_of(read("[1, 256]", DType::u8, {2})), "element 1 is '256', expected an integer from 0 to 255 for UINT8");
+  EXPECT_EQ(message_of(read("[1, 256]", DType::u8, {2})),
+            "element 1 is '256', expected an integer from 0 to 255 for UINT8");
   EXPECT_THAT(message_of(read("[1.5]", DType::i32, {1})), HasSubstr("'1.5', expected an integer"));
   EXPECT_THAT(message_of(read("[1e39]", DType::f32, {1})), HasSubstr("range of FP32"));
   EXPECT_THAT(message_of(read("[70000]", DType::f16, {1})), HasSubstr("range of FP16"));

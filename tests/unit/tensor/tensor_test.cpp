@@ -32,13 +32,15 @@ TEST(Shape, RefusesWhatCannotBeHeld) {
 
 TEST(Tensor, CopiesOnlyMisalignedBytes) {
   const SharedBytes bytes = Buffer::copy_of(as_bytes(std::string(9, '\0'))).freeze();
-  EXPECT_EQ(must(Tensor::from_bytes(DType::f32, {2}, bytes.share(bytes.view.first(8)))).data.view.data(), bytes.view.data());
+  EXPECT_EQ(must(Tensor::from_bytes(DType::f32, {2}, bytes.share(bytes.view.first(8)))).data.view.data(),
+            bytes.view.data());
   const Tensor copied = must(Tensor::from_bytes(DType::f32, {2}, bytes.share(bytes.view.last(8))));
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(copied.data.view.data()) % alignof(float), 0);
 }
 
 TEST(Tensor, RefusesBytesThatDoNotFit) {
-  EXPECT_EQ(message_of(Tensor::from_bytes(DType::f32, {2}, {as_bytes("1234567")})), "got 7 bytes, expected 8 for FP32 [2]");
+  EXPECT_EQ(message_of(Tensor::from_bytes(DType::f32, {2}, {as_bytes("1234567")})),
+            "got 7 bytes, expected 8 for FP32 [2]");
   EXPECT_THAT(message_of(Tensor::from_bytes(DType::boolean, {2}, {as_bytes("\1\2")})), HasSubstr("element 1"));
 }
 
@@ -56,7 +58,8 @@ PROPERTY(Strings, RefuseEveryTruncationAndSpareByte, (const std::vector<std::str
 }
 
 PROPERTY(Strings, AcceptOnlyWhatEncodesBackToItself, ()) {
-  const auto bytes = *rc::gen::resize(20, rc::gen::container<std::string>(rc::gen::element('\0', '\0', '\0', '\1', '\2')));
+  const auto bytes =
+      *rc::gen::resize(20, rc::gen::container<std::string>(rc::gen::element('\0', '\0', '\0', '\1', '\2')));
   for (std::int64_t count = 0; count < 6; ++count) {
     if (const auto tensor = Tensor::from_bytes(DType::bytes, {count}, {as_bytes(bytes)})) {
       RC_ASSERT(as_text(make_string_tensor({count}, strings_of(*tensor)).data.view) == bytes);

@@ -49,7 +49,8 @@ PROPERTY(GrpcFraming, AnyBytesCostNoMoreThanTheirOwnSize, ()) {
   const auto wire = *rc::gen::container<std::string>(rc::gen::element('\0', '\0', '\0', '\1', '\2', '\xff'));
   Setting setting;
   GrpcDeframer deframer{setting.services};
-  for (Bytes rest = as_bytes(wire); !rest.empty() && deframer.next(rest);) RC_ASSERT(setting.budget.used() <= wire.size());
+  for (Bytes rest = as_bytes(wire); !rest.empty() && deframer.next(rest);)
+    RC_ASSERT(setting.budget.used() <= wire.size());
 }
 
 TEST(GrpcFraming, RefusesAnOversizedMessageFromItsPrefix) {

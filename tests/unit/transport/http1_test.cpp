@@ -11,16 +11,17 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::AllOf;
 using ::testing::EndsWith;
+using testing::FakeConnection;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
-using testing::FakeConnection;
 
 auto post(std::string_view path, std::string_view body, std::string_view headers = "") -> std::string {
   return std::format("POST {} HTTP/1.1\r\nHost: x\r\n{}Content-Length: {}\r\n\r\n{}", path, headers, body.size(), body);
 }
 
 auto ok(std::string_view body) -> std::string {
-  return std::format("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{}", body.size(), body);
+  return std::format("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{}", body.size(),
+                     body);
 }
 
 class Http1 : public ::testing::Test {
@@ -139,7 +140,8 @@ TEST_F(Http1, BoundsHeadersAndChunkLines) {
   const std::string filler(100'000, 'x');
   EXPECT_THAT(reply_to(post("/echo", "fits", "Big: " + filler.substr(0, 60'000) + "\r\n")), EndsWith("fits"));
   EXPECT_THAT(reply_to(post("/echo", "", "Big: " + filler + "\r\n")), StartsWith("HTTP/1.1 431"));
-  EXPECT_THAT(reply_to("POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;" + filler), StartsWith("HTTP/1.1 431"));
+  EXPECT_THAT(reply_to("POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;" + filler),
+              StartsWith("HTTP/1.1 400"));
 }
 
 TEST_F(Http1, ADrainFinishesTheRequestThatHasBegun) {

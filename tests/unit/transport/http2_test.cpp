@@ -16,8 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 using namespace std::string_literals;
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 using testing::FakeConnection;
+using ::testing::HasSubstr;
 
 // The client's side is written out frame by frame, so that it can do what no real client would.
 
@@ -33,7 +33,9 @@ auto frame(int type, int flags, std::size_t stream, const std::string& payload =
   return big_endian(payload.size()).substr(1) + char(type) + char(flags) + big_endian(stream) + payload;
 }
 
-auto preface() -> std::string { return NGHTTP2_CLIENT_MAGIC + frame(NGHTTP2_SETTINGS, 0, 0) + frame(NGHTTP2_SETTINGS, 1, 0); }
+auto preface() -> std::string {
+  return NGHTTP2_CLIENT_MAGIC + frame(NGHTTP2_SETTINGS, 0, 0) + frame(NGHTTP2_SETTINGS, 1, 0);
+}
 
 auto field(const std::string& name, const std::string& value) -> std::string {
   return "\0"s + char(name.size()) + name + char(value.size()) + value;
@@ -87,7 +89,8 @@ class Heard {
     for (int flags = 0; (flags & NGHTTP2_HD_INFLATE_FINAL) == 0;) {
       nghttp2_nv pair{};
       payload.remove_prefix(nghttp2_hd_inflate_hd3(
-          inflater_, &pair, &flags, reinterpret_cast<const std::uint8_t*>(std::to_address(payload.begin())), payload.size(), 1));
+          inflater_, &pair, &flags, reinterpret_cast<const std::uint8_t*>(std::to_address(payload.begin())),
+          payload.size(), 1));
       if ((flags & NGHTTP2_HD_INFLATE_EMIT) == 0) continue;
       stream.fields[{pair.name, pair.name + pair.namelen}] = {pair.value, pair.value + pair.valuelen};
     }
@@ -114,7 +117,8 @@ class EchoReader final : public GrpcReader {
 class Http2 : public ::testing::Test {
  protected:
   Http2() {
-    router.add_grpc("/test.Test/Echo", [](const Payload& payload, const GrpcCall& call) { call.reply(copy_of(payload)); });
+    router.add_grpc("/test.Test/Echo",
+                    [](const Payload& payload, const GrpcCall& call) { call.reply(copy_of(payload)); });
     router.add_grpc("/test.Test/Hold", [this](const Payload&, GrpcCall call) { held.push_back(std::move(call)); });
     router.add_grpc("/test.Test/Stream",
                     [](const Headers&, GrpcCall call) { return std::make_unique<EchoReader>(std::move(call)); });
@@ -144,7 +148,8 @@ TEST_F(Http2, BytesSplitAtEveryOffsetGetTheSameReply) {
 TEST_F(Http2, MessagesSplitAcrossFramesAtEveryOffsetStayWhole) {
   const std::string messages = message("one") + message("") + message("three");
   for (std::size_t offset = 0, id = 1; offset <= messages.size(); ++offset, id += 2) {
-    connection.receive(call(id, "Stream") + data(id, messages.substr(0, offset)) + data(id, messages.substr(offset)) + end(id));
+    connection.receive(call(id, "Stream") + data(id, messages.substr(0, offset)) + data(id, messages.substr(offset)) +
+                       end(id));
     EXPECT_EQ(status_of(id), "0");
     EXPECT_EQ(heard.streams[id].data, messages) << offset;
   }
