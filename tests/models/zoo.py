@@ -61,6 +61,9 @@ GRAPHS = {
     "parse_numbers": "(string[N] text) => (float[N] number) { number = Cast<to = 1>(text) }",
     "integer_product": "(int64[N] a, int64[N] b) => (int64[N] product) { product = Mul(a, b) }",
     "integer_quotient": "(int64[N] a, int64[N] b) => (int64[N] quotient) { quotient = Div(a, b) }",
+    "remainder_by_length": """(int32[1] a, float[N] b) => (int32[1] remainder) {
+        shape = Shape(b)  length = Cast<to = 6>(shape)  remainder = Mod(a, length) }""",
+    "real_quotient": "(float[N] a, float[N] b) => (float[N] quotient) { quotient = Div(a, b) }",
     "first_string": """(string[N] x) => (string[1] y) <int64[1] start = {0}, int64[1] end = {1}> {
         y = Slice(x, start, end) }""",
     "large_constant": "(int64[N] x) => (int64[N] y) <int64 offset = {1099511627776}> { y = Add(x, offset) }",

@@ -1,5 +1,5 @@
 find_package(onnxruntime CONFIG REQUIRED)
 portico_library(onnxruntime_engine
-  SOURCES engine.cpp errors.cpp facts.cpp model.cpp operators.cpp session.cpp session_replica.cpp
+  SOURCES division_guard.cpp engine.cpp errors.cpp facts.cpp model.cpp operators.cpp session.cpp session_replica.cpp
   USES backend
   PRIVATE onnxruntime::onnxruntime portico::onnx_schema)

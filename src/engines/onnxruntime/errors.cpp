@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "backend/library_message.h"
+#include "engines/onnxruntime/division_guard.h"
 
 namespace portico::ort {
 namespace {
@@ -67,6 +68,9 @@ auto run_failure(const std::exception& error) -> Failure {
   const auto reason = as_one_line(without_source_location(after(report, "Status Message: ")));
   if (reason.contains("Failed to allocate memory") || reason.contains("bad_alloc")) {
     return fail(Errc::internal, "the model's {} operator ran out of memory: {}", kind, reason);
+  }
+  if (report.contains(division_guard) && kind == "Gather") {
+    return invalid("these inputs make the model divide an integer by zero, or the least integer by -1");
   }
   return invalid("the model's {} operator cannot take these inputs: {}", kind, reason);
 }

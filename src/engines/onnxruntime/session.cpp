@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "engines/onnxruntime/division_guard.h"
 #include "engines/onnxruntime/element_types.h"
 #include "engines/onnxruntime/facts.h"
 #include "engines/onnxruntime/model.h"
@@ -109,8 +110,11 @@ auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::
   LabelsByOutput labels = unzip_outputs(*model.mutable_graph());
 
   Session session{.environment = std::move(environment)};
-  session.handle = labels.empty() ? Ort::Session{*session.environment, path.c_str(), session_options()}
-                                  : open_edited(*session.environment, model, path);
+  if (const auto guarded = guard_divisions(model); guarded || !labels.empty()) {
+    session.handle = open_edited(*session.environment, guarded ? *guarded : model, path);
+  } else {
+    session.handle = Ort::Session{*session.environment, path.c_str(), session_options()};
+  }
   PORTICO_ASSIGN(session.signature.inputs, inputs_of(session.handle));
   PORTICO_ASSIGN(session.signature.outputs, outputs_of(session.handle, path));
   session.facts = examine(model, session.signature);

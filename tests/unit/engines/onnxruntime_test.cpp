@@ -1,3 +1,5 @@
+#include <cmath>
+#include <cstdint>
 #include <string_view>
 
 #include <gmock/gmock.h>
@@ -29,6 +31,23 @@ TEST_F(OnnxRuntime, TellsAnUnknownRankFromAScalar) {
 TEST_F(OnnxRuntime, ComputesAtFullWidth) {
   const Tensor product = load("integer_product").first_output({integers({1}, {1L << 40}), integers({1}, {3})});
   EXPECT_THAT(values_of<std::int64_t>(product), ElementsAre(3L << 40));
+}
+
+TEST_F(OnnxRuntime, RefusesIntegerDivisionsThatWouldTrap) {
+  const auto quotient = load("integer_quotient");
+  EXPECT_THAT(message_of(quotient.run({integers({2}, {7, 7}), integers({2}, {1, 0})})), HasSubstr("integer by zero"));
+  EXPECT_THAT(message_of(quotient.run({integers({1}, {INT64_MIN}), integers({1}, {-1})})), HasSubstr("by -1"));
+  EXPECT_THAT(values_of<std::int64_t>(
+                  quotient.first_output({integers({3}, {7, INT64_MIN, 5}), integers({3}, {-1, 1L << 32, 2})})),
+              ElementsAre(-7, INT32_MIN, 2));
+
+  const auto remainder = load("remainder_by_length");
+  const Tensor seven = tensor_of<std::int32_t>(DType::i32, {1}, {7});
+  EXPECT_THAT(message_of(remainder.run({seven, floats({0}, {})})), HasSubstr("integer by zero"));
+  EXPECT_THAT(values_of<std::int32_t>(remainder.first_output({seven, floats({2}, {0, 0})})), ElementsAre(1));
+
+  EXPECT_THAT(values_of(load("real_quotient").first_output({floats({1}, {1}), floats({1}, {0})})),
+              ElementsAre(INFINITY));
 }
 
 TEST_F(OnnxRuntime, ServesAClassifiersProbabilitiesAsAMatrix) {
