@@ -209,9 +209,11 @@ auto reshape(const Flow& flow, const Flow& target, bool zero_copies) -> Traced {
     *inferred = have >= 0 && placed > 0 ? have / placed : any_size;
   }
 
-  const bool keeps_rows =
-      flow.row_axis() ? rows_lead(flow.shape) && rows_lead(shape) : !std::ranges::contains(shape, row_count);
-  return keeps_rows ? rearranged(flow, std::move(shape)) : std::nullopt;
+  if (!flow.row_axis()) return std::ranges::contains(shape, row_count) ? std::nullopt : rearranged(flow, shape);
+
+  // Where a row's size does not fit the target, an engine may regroup the rows instead of failing.
+  const bool keeps_rows = rows_lead(flow.shape) && rows_lead(shape) && product(shape) == have;
+  return keeps_rows ? with_shape(std::move(shape)) : std::nullopt;
 }
 
 auto flatten(const Flow& flow, std::int64_t axis) -> Traced {
@@ -295,9 +297,9 @@ auto slice(const Flow& flow, std::int64_t axis, std::int64_t start, std::int64_t
 }
 
 auto slice(std::span<const Flow, 3> operands, const Flow* axes, const Flow* steps) -> Traced {
-  const auto starts = operands[1].literal();
-  const auto ends = operands[2].literal();
-  if (!starts || !ends) return std::nullopt;
+  const auto& starts = operands[1].integers;
+  const auto& ends = operands[2].integers;
+  if (!starts || !ends || operands[1].counts_rows() || operands[2].counts_rows()) return std::nullopt;
   Shape leading(starts->size());
   std::ranges::iota(leading, 0);
   const auto sliced = axes ? axes->literal() : leading;
@@ -306,7 +308,9 @@ auto slice(std::span<const Flow, 3> operands, const Flow* axes, const Flow* step
 
   Traced result = operands[0];
   for (const auto [axis, start, end, step] : std::views::zip(*sliced, *starts, *ends, *strides)) {
-    if (result) result = slice(*result, axis, start, end, step);
+    if (!result) break;
+    const bool known = is_literal(start) && is_literal(end);
+    result = known ? slice(*result, axis, start, end, step) : resize(*result, axis, any_size);
   }
   return result;
 }

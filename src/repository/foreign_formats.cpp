@@ -70,13 +70,13 @@ struct ForeignFormat {
 // The first match wins.
 constexpr std::array foreign_formats{
     ForeignFormat{is_xgboost, "an XGBoost model", "Export it to ONNX",
-                  "pip install xgboost onnxmltools && python -c 'import sys, xgboost, onnxmltools as t; "
+                  "pip install xgboost onnxmltools packaging && python -c 'import sys, xgboost, onnxmltools as t; "
                   "from onnxmltools.convert.common.data_types import FloatTensorType as F; "
                   "m = xgboost.Booster(model_file=sys.argv[1]); m.feature_names = None; "
                   R"(t.utils.save_model(t.convert_xgboost(m, initial_types=[("X", F([None, m.num_features()]))]), )"
                   "sys.argv[2])' {file} {onnx}"},
     ForeignFormat{is_lightgbm, "a LightGBM model", "Export it to ONNX",
-                  "pip install lightgbm onnxmltools && python -c 'import sys, lightgbm, onnxmltools as t; "
+                  "pip install lightgbm onnxmltools packaging && python -c 'import sys, lightgbm, onnxmltools as t; "
                   "from onnxmltools.convert.common.data_types import FloatTensorType as F; "
                   "m = lightgbm.Booster(model_file=sys.argv[1]); "
                   R"(t.utils.save_model(t.convert_lightgbm(m, initial_types=[("X", F([None, m.num_feature()]))]), )"

@@ -65,6 +65,10 @@ KEEP_ROWS = {
     "arg_max": graph("y = ArgMax<axis = 1, keepdims = 0>(x)", output="int64"),
     "embedding": graph("y = Gather(w_5_3, x)", "int64[N, 4] x"),
     "columns": graph("a = Gather<axis = 1>(x, i_3_0)  b = Slice(x, i_1, i_3, i_1)  y = Concat<axis = -1>(a, b)"),
+    "positions": graph(
+        "shape = Shape(x)  length = Gather(shape, i_1)  at = Slice(w_1_9, i_0, length, i_1)  y = Add(x, at)",
+        "float[N, M] x",
+    ),
     "padded": graph("y = Pad(x, i_0_1_0_1)"),
     "split": graph("a, b = Split<axis = 1>(x)  y = Mul(a, b)"),
 }
@@ -108,6 +112,7 @@ MIX_ROWS = {
     "more_rows": ("Reshape", graph("y = Reshape(x, i_m1_2)")),
     "reshaped_and_back": ("Reshape", graph("r = Reshape(x, i_4_m1)  s = Softmax(r)  y = Reshape(s, i_m1_4)")),
     "reshaped_unknown_width": ("Reshape", graph("y = Reshape(x, i_m1_4)", "float[N, M] x")),
+    "copied_unknown_width": ("Reshape", graph("y = Reshape(x, i_0_4)", "float[N, M] x")),
     "reshaped_after_transpose": ("Reshape", graph("t = Transpose(x)  y = Reshape(t, i_m1_4)")),
     "rows_placed_last": (
         "Reshape",

@@ -36,20 +36,22 @@ auto precision_properties(Precision precision) -> ov::AnyMap {
   return {ov::hint::inference_precision(ov::element::f32), ov::hint::execution_mode(ov::hint::ExecutionMode::ACCURACY)};
 }
 
-/// With one thread to a stream, a synchronous request computes on its caller's thread.
+/// With no streams, requests take turns and compute on their callers' threads. With several, each request waits while
+/// a stream's one thread computes; the streams share the weights.
 ///
-/// There must never be exactly one such stream. OpenVINO then takes a short cut that swallows errors, and a failed
-/// request returns the outputs of the one before. So a lone replica gets two streams, and a lone CPU none.
+/// There must never be exactly one stream, which OpenVINO also picks when it sees a single CPU. It then takes a short
+/// cut that swallows errors, so that a failed request returns the outputs of the one before.
 auto compile_for_cpu(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
     -> ov::CompiledModel {
   const auto with_streams = [&](int streams) {
     auto properties = precision_properties(options.precision);
-    properties.insert({ov::num_streams(streams), ov::inference_num_threads(streams),
+    properties.insert({ov::num_streams(streams), ov::inference_num_threads(std::max(streams, 1)),
                        ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)});
     return core.compile_model(model, "CPU", properties);
   };
-  if (std::get<1>(core.get_property("CPU", ov::range_for_streams)) > 1) {
-    auto compiled = with_streams(std::max(2, static_cast<int>(options.concurrency)));
+  const unsigned streams = std::min(options.concurrency, std::get<1>(core.get_property("CPU", ov::range_for_streams)));
+  if (streams > 1) {
+    auto compiled = with_streams(static_cast<int>(streams));
     if (compiled.get_property(ov::num_streams).num > 1) return compiled;
   }
   return with_streams(0);

@@ -61,7 +61,12 @@ auto matmul(const Call& call) -> Traced {
     return flow;
   };
   const auto& node = node_as<op::v0::MatMul>(call);
-  return rows::matmul(operand(0, node.get_transpose_a()), operand(1, node.get_transpose_b()));
+  const Flow left = operand(0, node.get_transpose_a());
+  const Flow right = operand(1, node.get_transpose_b());
+
+  // The CPU plugin does not check a free width against the weights, and reads on into the next row.
+  if (left.shape.back() != right.shape[std::max(right.rank() - 2, 0L)]) return std::nullopt;
+  return rows::matmul(left, right);
 }
 
 auto within_samples(const Call& call) -> Traced {

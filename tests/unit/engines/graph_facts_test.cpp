@@ -28,7 +28,7 @@ constexpr std::int64_t batch_rows = 3;
 
 auto random_batch(const TensorSpec& spec, std::mt19937& random) -> Tensor {
   Shape shape = *spec.shape;
-  shape[0] = batch_rows;
+  std::ranges::replace(shape, any_size, batch_rows);
   std::vector<float> values(element_count(shape));
   std::ranges::generate(values, [&] { return std::uniform_real_distribution<float>{0, 5}(random); });
   return spec.type == DType::f32 ? floats(shape, values) : integers(shape, {values.begin(), values.end()});
