@@ -67,6 +67,24 @@ auto broadcast_shapes(ShapeView left, ShapeView right) -> std::optional<Shape> {
   return shape;
 }
 
+/// The sizes that a reshape's target spells out, with 1 in place of the one left to be inferred.
+auto explicit_sizes(ShapeView source, Shape target, bool zero_copies) -> std::optional<Shape> {
+  for (auto [axis, size] : std::views::enumerate(target)) {
+    const bool in_source = axis < std::ssize(source);
+    if (size == -1) {
+      size = 1;
+    } else if (size == 0 && zero_copies) {
+      if (!in_source) return std::nullopt;
+      size = source[axis];
+    } else if (size == unknown_integer) {
+      // It may turn out to be 0, and must not copy the number of rows then.
+      if (in_source && source[axis] == row_count) return std::nullopt;
+      size = any_size;
+    }
+  }
+  return target;
+}
+
 }  // namespace
 
 auto Flow::row_axis() const -> std::optional<std::size_t> {
@@ -184,29 +202,20 @@ auto transpose(const Flow& flow, ShapeView order) -> Traced {
 
 auto reshape(const Flow& flow, const Flow& target, bool zero_copies) -> Traced {
   if (!target.integers || std::ranges::count(*target.integers, -1) > 1) return std::nullopt;
-  Shape shape = *target.integers;
-  std::int64_t* inferred = nullptr;
-  for (auto [axis, size] : std::views::enumerate(shape)) {
-    if (size == -1) {
-      inferred = &size;
-      size = 1;
-    } else if (size == 0 && zero_copies) {
-      if (axis >= flow.rank()) return std::nullopt;
-      size = flow.shape[axis];
-    } else if (size == unknown_integer) {
-      // It may turn out to be 0, and must not copy the number of rows then.
-      if (axis < flow.rank() && flow.shape[axis] == row_count) return std::nullopt;
-      size = any_size;
-    }
-  }
+  auto sizes = explicit_sizes(flow.shape, *target.integers, zero_copies);
+  if (!sizes) return std::nullopt;
+  Shape shape = *std::move(sizes);
 
   const std::int64_t have = product(flow.shape);
   const std::int64_t placed = product(shape);
-  if (inferred && flow.row_axis() && !std::ranges::contains(shape, row_count)) {
-    if (have <= 0 || have != placed) return std::nullopt;
-    *inferred = row_count;
-  } else if (inferred) {
-    *inferred = have >= 0 && placed > 0 ? have / placed : any_size;
+  if (const auto* wildcard = std::ranges::find(*target.integers, -1); wildcard != target.integers->end()) {
+    std::int64_t& inferred = shape[wildcard - target.integers->begin()];
+    if (flow.row_axis() && !std::ranges::contains(shape, row_count)) {
+      if (have <= 0) return std::nullopt;
+      inferred = row_count;
+    } else {
+      inferred = have >= 0 && placed > 0 ? have / placed : any_size;
+    }
   }
 
   if (!flow.row_axis()) return std::ranges::contains(shape, row_count) ? std::nullopt : rearranged(flow, shape);

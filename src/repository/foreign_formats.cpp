@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 /// One word of a shell command, which no program can take for a flag.
 auto shell_word(const fs::path& path) -> std::string {
-  const std::string text = path.empty() ? "." : path.native().starts_with('-') ? "./" + path.native() : path.native();
+  const std::string text = path.empty() || path.native().starts_with('-') ? "." / path : path;
   if (!std::ranges::all_of(text, absl::ascii_isprint)) return std::format("$'{}'", absl::CEscape(text));
   return std::format("'{}'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}));
 }

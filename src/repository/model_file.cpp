@@ -70,7 +70,7 @@ auto is_other_xml(const FileSample& file) -> bool {
 }
 
 auto is_candidate(const fs::path& path) -> bool {
-  return format_of(path) && !sample(path).transform(is_other_xml).value_or(false);
+  return format_of(path) != nullptr && !sample(path).transform(is_other_xml).value_or(false);
 }
 
 auto check_weights(const fs::path& model, const FormatRow& row) -> Result<void> {

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import openvino
 import tensorflow as tf
+from openvino import opset13
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 FOLDER = Path(__file__).parent / "exported"
@@ -60,6 +61,13 @@ def freeze(network):
     return tf.compat.v1.graph_util.extract_sub_graph(graph, ["scores", "margin"])
 
 
+def running_total():
+    """Keeps state from one run to the next."""
+    amount = opset13.parameter([1], np.float32, name="amount")
+    total = opset13.add(opset13.read_value(np.float32([0]), "total", np.float32, [1]), amount)
+    return openvino.Model([opset13.result(total)], [opset13.assign(total, "total")], [amount])
+
+
 def main():
     network = Network()
     save_results("tensorflow", network.predict(**INPUTS))
@@ -73,6 +81,7 @@ def main():
 
     (FOLDER / "frozen.pb").write_bytes(freeze(network).SerializeToString())
     openvino.save_model(openvino.Core().read_model(saved_model), FOLDER / "model.xml", compress_to_fp16=False)
+    openvino.save_model(running_total(), FOLDER / "running_total.xml", compress_to_fp16=False)
 
 
 if __name__ == "__main__":

@@ -201,8 +201,11 @@ def estimators():
     scaled = pipeline.make_pipeline(
         preprocessing.StandardScaler(), preprocessing.Normalizer(), linear_model.LogisticRegression()
     )
+    categories = preprocessing.OneHotEncoder(handle_unknown="ignore")
+    encoded = pipeline.make_pipeline(preprocessing.Binarizer(threshold=3), categories, linear_model.Ridge())
     for estimator in [
         scaled,
+        encoded,
         linear_model.LinearRegression(),
         tree.DecisionTreeRegressor(),
         ensemble.RandomForestClassifier(3),
@@ -211,7 +214,8 @@ def estimators():
         neural_network.MLPClassifier([4], max_iter=5),
         neural_network.MLPRegressor(hidden_layer_sizes=[4], max_iter=5),
     ]:
-        yield type(estimator).__name__, zoo.export_estimator(zoo.fit_iris(estimator))
+        last_step = estimator[-1] if isinstance(estimator, pipeline.Pipeline) else estimator
+        yield type(last_step).__name__, zoo.export_estimator(zoo.fit_iris(estimator))
 
 
 def cases():

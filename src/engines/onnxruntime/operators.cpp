@@ -84,7 +84,7 @@ auto slide(const Call& call, std::int64_t channels, ShapeView window) -> Traced 
   if (data.shape.size() != axes + 2) return std::nullopt;
 
   const auto* padding = find_attribute(call.node, "auto_pad");
-  const bool plain = (!padding || padding->text() == "NOTSET") && integer(call, "ceil_mode", 0) == 0 &&
+  const bool plain = (padding == nullptr || padding->text() == "NOTSET") && integer(call, "ceil_mode", 0) == 0 &&
                      strides.size() == axes && dilations.size() == axes && pads.size() == 2 * axes;
   Shape sample(axes + 1, any_size);
   sample[0] = channels;
@@ -156,7 +156,8 @@ auto regress(const Call& call) -> Traced {
 
 auto one_hot_encode(const Call& call) -> Traced {
   Flow result{call.operands[0].shape};
-  result.shape.push_back(any_size);
+  const auto* names = find_attribute(call.node, "cats_strings");
+  result.shape.push_back(names ? names->texts_size() : std::ssize(integers(call, "cats_int64s")));
   return result;
 }
 

@@ -177,7 +177,7 @@ constexpr auto operators = std::to_array<KnownOperator>({
 auto find_operator(const ov::Node& node) -> const KnownOperator* {
   // An extension may borrow a standard name.
   const char* set = node.get_type_info().version_id;
-  if (!set || !std::string_view{set}.starts_with("opset")) return nullptr;
+  if (set == nullptr || !std::string_view{set}.starts_with("opset")) return nullptr;
   const auto* row =
       std::ranges::find_if(operators, [&](const auto& known) { return lists(known.kinds, node.get_type_name()); });
   return row == operators.end() ? nullptr : row;

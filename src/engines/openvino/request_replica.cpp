@@ -57,8 +57,7 @@ class RequestReplica final : public Replica {
     PORTICO_TRY(check_narrowing(name, input));
     const ov::PartialShape& bounds = inputs_[index].get_partial_shape();
     const auto within = [](const ov::Dimension& range, std::int64_t size) { return range.compatible(size); };
-    if (bounds.rank().is_static() &&
-        !std::equal(bounds.begin(), bounds.end(), input.shape.begin(), input.shape.end(), within)) {
+    if (bounds.rank().is_static() && !std::ranges::equal(bounds, input.shape, within)) {
       return invalid("input {} has shape {}, expected {}", quote(name), describe(input.shape), bounds.to_string());
     }
     request_.set_tensor(inputs_[index], view_of(input));
@@ -69,7 +68,7 @@ class RequestReplica final : public Replica {
   auto copy_output(std::size_t index, OutputAllocator& allocator) -> Result<Tensor> {
     const ov::Tensor result = request_.get_tensor(outputs_[index]);
     const DType type = signature_.outputs[index].type;
-    const ov::Shape sizes = result.get_shape();
+    const ov::Shape& sizes = result.get_shape();  // Valid only until the next call.
     Shape shape(sizes.begin(), sizes.end());
     if (type == DType::bytes) {
       StringTensorBuilder builder;

@@ -80,6 +80,12 @@ TEST_F(OpenVino, RunsTflite) { expect_results(exported("model.tflite", Format::t
 TEST_F(OpenVino, RunsItsOwnFormat) { expect_results(exported("model.xml", Format::openvino_ir), "tensorflow.json"); }
 TEST_F(OpenVino, RunsPaddle) { expect_results(exported("model.pdmodel", Format::paddle), "paddle.json"); }
 
+TEST_F(OpenVino, KeepsNoStateBetweenRuns) {
+  const LoadedModel model{*engine, exported("running_total.xml", Format::openvino_ir)};
+  EXPECT_THAT(values_of(model.first_output({floats({1}, {5})})), ElementsAre(5));
+  EXPECT_THAT(values_of(model.first_output({floats({1}, {2})})), ElementsAre(2));
+}
+
 TEST_F(OpenVino, SaysWhichTfliteSignatureItServes) {
   const LoadedModel model{*engine, exported("two_signatures.tflite", Format::tflite)};
   EXPECT_THAT(model.inputs(), ElementsAre("number: FP32 [-1]"));
