@@ -1,0 +1,52 @@
+"""The zoo's models as files, and a few that only a running server needs."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import zoo
+
+from harness import ROOT
+
+DIGITS = ROOT / "examples/digits"
+EXPORTED = ROOT / "tests/models/exported"
+
+GRAPHS = {
+    # Takes as long as it is asked to.
+    "count": """(int64 turns) => (int64 total) <int64 zero = {0}, int64 one = {1}, bool go = {1}> {
+        total = Loop(turns, go, zero) <body = step(int64 i, bool on, int64 before) => (bool still, int64 after) {
+            still = Identity(on)  after = Add(before, one) }> }""",
+    # A large reply to a small request.
+    "ramp": """(int32 size) => (int32[N] y) <int32 zero = {0}, int32 one = {1}> { y = Range(zero, size, one) }""",
+}
+A_WHILE = {"turns": np.int64(100_000)}
+FOR_EVER = {"turns": np.int64(2**62)}
+
+
+class Models:
+    """`models["tiny"]` is the path of that model, written on first use."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def __getitem__(self, name):
+        path = self.folder / f"{name}.onnx"
+        if path.exists():
+            return path
+        if name not in GRAPHS:
+            return zoo.save(name, self.folder)
+        onnx.save(zoo.parse(GRAPHS[name]), path)
+        return path
+
+    def paths(self, *names):
+        return [self[name] for name in names]
+
+
+def reference(path):
+    """The model as a function of named arrays, run by ONNX Runtime in this process."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    names = [output.name for output in session.get_outputs()]
+    return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
