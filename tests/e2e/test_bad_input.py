@@ -5,7 +5,6 @@ import struct
 
 import numpy as np
 import pytest
-
 from harness import MIB, assert_mentions, http1
 from harness.clients import GrpcRaw, RestBinary, Status, refused
 from harness.http1 import Http1

@@ -8,7 +8,6 @@ import zlib
 
 import numpy as np
 import pytest
-
 from harness import MIB, PATIENCE, assert_mentions, http1
 from harness.messages import JSON_SIZE, binary_request, json_request, rest_outputs, with_binary
 from harness.models import A_WHILE

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-
 from harness import assert_mentions
 from harness.messages import json_request
 from harness.tensors import DTYPES, assert_same

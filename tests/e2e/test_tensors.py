@@ -3,7 +3,6 @@
 import ml_dtypes
 import numpy as np
 import pytest
-
 from harness.clients import Status, refused
 from harness.program import Server
 from harness.tensors import DTYPES, FLOATS, INTEGERS, assert_same, noise

@@ -13,6 +13,7 @@ from harness.messages import SERVICE
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DEFAULT_WINDOW = 65_535
 FRAME_SIZE = 16_384
+CANCEL = 8
 Setting = frames.SettingsFrame
 
 
@@ -118,6 +119,11 @@ class Http2:
             self.write(frames.DataFrame(stream.id, flags=["END_STREAM"]))
         return stream
 
+    def end_together(self, streams, then_cancel=()):
+        """In one write, so that the server sees the requests at the same moment."""
+        ends = [frames.DataFrame(stream.id, flags=["END_STREAM"]) for stream in streams]
+        self.write(*ends, *(frames.RstStreamFrame(stream.id, error_code=CANCEL) for stream in then_cancel))
+
     def start_call(self, method, data, headers=None):
         return self.send(self.open_call(method, headers), data, end=True)
 
@@ -129,7 +135,7 @@ class Http2:
         return stream
 
     def cancel(self, stream):
-        self.write(frames.RstStreamFrame(stream.id, error_code=8))
+        self.write(frames.RstStreamFrame(stream.id, error_code=CANCEL))
 
     def grant(self, stream, size):
         stream.may_receive += size

@@ -19,7 +19,11 @@ GRAPHS = {
             still = Identity(on)  after = Add(before, one) }> }""",
     # A large reply to a small request.
     "ramp": """(int32 size) => (int32[N] y) <int32 zero = {0}, int32 one = {1}> { y = Range(zero, size, one) }""",
+    # Slow enough to run on a worker, and quicker in batches.
+    "deep": """(float[N, 256] x) => (float[N, 8] y, float[N, 8] z) {
+        a = MatMul(x, w1)  h = Softmax(a)  y = MatMul(h, w2)  z = Tanh(y) }""",
 }
+WEIGHTS = {"deep": {"w1": (256, 4096), "w2": (4096, 8)}}
 A_WHILE = {"turns": np.int64(100_000)}
 FOR_EVER = {"turns": np.int64(2**62)}
 
@@ -36,7 +40,7 @@ class Models:
             return path
         if name not in GRAPHS:
             return zoo.save(name, self.folder)
-        onnx.save(zoo.parse(GRAPHS[name]), path)
+        onnx.save(zoo.parse(GRAPHS[name], **WEIGHTS.get(name, {})), path)
         return path
 
     def paths(self, *names):

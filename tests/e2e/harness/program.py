@@ -57,8 +57,14 @@ class Server:
         addresses = re.findall(r"Serving HTTP and gRPC on http://(\S+):(\d+)", self.summary)
         self.ports = [int(port) for _, port in addresses]
         self.host, self.port = addresses[0][0], self.ports[0]
-        self.address = f"{self.host}:{self.port}"
-        self.url = f"http://{self.address}"
+
+    @property
+    def address(self):
+        return f"{self.host}:{self.port}"
+
+    @property
+    def url(self):
+        return f"http://{self.address}"
 
     @property
     def log(self):

@@ -89,4 +89,7 @@ def assert_same(got, expected):
 def assert_close(got, expected, tolerance=1e-5):
     assert got.keys() == expected.keys()
     for name, values in expected.items():
-        np.testing.assert_allclose(got[name], values, rtol=tolerance, atol=tolerance, err_msg=name, strict=True)
+        if datatype_of(values) in FLOATS:
+            np.testing.assert_allclose(got[name], values, rtol=tolerance, atol=tolerance, err_msg=name, strict=True)
+        else:
+            assert_same({name: got[name]}, {name: values})
