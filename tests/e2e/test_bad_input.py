@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from harness.http1 import Http1
 from harness.http2 import PREFACE, Http2, framed
 from harness.messages import JSON_SIZE, binary_request, grpc_request, json_request, with_binary
 from harness.models import A_WHILE
+from harness.program import Server
 from harness.tensors import Input, assert_same, noise
 
 ROW = np.float32([[1, 2]])
@@ -82,6 +84,15 @@ def test_values_that_the_model_cannot_take(client, model, inputs):
     with refused(Status.INVALID, f"'{model}'"):
         client.infer(model, inputs)
     assert_serves(client)
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 0), (-(2**63), -1)], ids=["by zero", "overflowing"])
+def test_a_division_that_the_processor_traps(models, a, b):
+    with Server(models["integer_quotient"]) as server, closing(RestBinary(server)) as client:
+        with refused(Status.INVALID, "'integer_quotient'"):
+            client.infer("integer_quotient", {"a": np.int64([a]), "b": np.int64([b])})
+        outputs = client.infer("integer_quotient", {"a": np.int64([7]), "b": np.int64([2])})
+        assert_same(outputs, {"quotient": np.int64([3])})
 
 
 @pytest.mark.parametrize("kind", [RestBinary, GrpcRaw])

@@ -181,7 +181,8 @@ class TestPorts:
     def test_every_port_speaks_every_protocol(self, models):
         with Server(models["scalar"], ports=[0, 0]) as server:
             assert len(set(server.ports)) == 2
-            for server.port in server.ports:
+            for port in server.ports:
+                server.port = port
                 for kind in CLIENTS.values():
                     assert_negates(server, "scalar", kind)
 
