@@ -24,10 +24,11 @@ function(portico_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 endfunction()
 
-# portico_use_fast_allocator(PROGRAM): replaces malloc in a program. Sanitizers bring their own.
+# portico_use_fast_allocator(PROGRAM): replaces operator new in a program and its libraries. Sanitizers bring their own.
 function(portico_use_fast_allocator program)
   if(NOT PORTICO_SANITIZERS)
     find_package(mimalloc CONFIG REQUIRED)
-    target_link_libraries(${program} PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/allocator.cpp)
+    target_link_libraries(${program} PRIVATE mimalloc)
   endif()
 endfunction()

@@ -31,7 +31,8 @@ inline constexpr std::array dtypes{
     DTypeRow{DType::f16, "FP16", 2},     DTypeRow{DType::bf16, "BF16", 2},   DTypeRow{DType::f32, "FP32", 4},
     DTypeRow{DType::f64, "FP64", 8},     DTypeRow{DType::bytes, "BYTES", 0},
 };
-static_assert(std::ranges::is_sorted(dtypes, {}, &DTypeRow::type) && dtypes.size() == std::size_t(DType::bytes) + 1);
+static_assert(std::ranges::is_sorted(dtypes, {}, &DTypeRow::type) &&
+              dtypes.size() == std::to_underlying(DType::bytes) + 1UZ);
 
 constexpr auto name_of(DType type) -> std::string_view { return dtypes[std::to_underlying(type)].name; }
 constexpr auto width_of(DType type) -> std::size_t { return dtypes[std::to_underlying(type)].width; }

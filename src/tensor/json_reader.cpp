@@ -1,6 +1,5 @@
 #include "tensor/json_reader.h"
 
-#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <concepts>
@@ -14,6 +13,7 @@
 #include <absl/strings/escaping.h>
 
 #include "base/text.h"
+#include "tensor/plain_decimal.h"
 #include "tensor/strings.h"
 
 namespace portico::json {
@@ -48,12 +48,8 @@ auto read_non_finite(Value& value) -> std::optional<double> {
 
 /// Rounding to double and then to float is wrong only when the double lands halfway between two floats.
 auto may_round_twice(double number) -> bool {
-  constexpr std::uint64_t dropped_bits = (1ULL << 29) - 1;
-  return (std::bit_cast<std::uint64_t>(number) & dropped_bits) == (1ULL << 28) ||
-         (std::abs(number) < FLT_MIN && number != 0);
+  return is_near_float_tie(number, 0) || (std::abs(number) < FLT_MIN && number != 0);
 }
-
-// Each `read_element` leaves a value that it cannot take unread.
 
 auto read_element(Value& value, bool& element) -> bool { return value.get_bool().get(element) == simdjson::SUCCESS; }
 
@@ -66,7 +62,7 @@ auto read_element(Value& value, T& element) -> bool {
 }
 
 template <class Floating>
-auto read_element(Value& value, Floating& element) -> bool {
+auto read_floating(Value& value, Floating& element) -> bool {
   double number = 0;
   if (value.get_double().get(number) != simdjson::SUCCESS) [[unlikely]] {
     const auto special = read_non_finite(value);
@@ -79,6 +75,18 @@ auto read_element(Value& value, Floating& element) -> bool {
       element = parse_number<float>(token_of(value)).value_or(element);
   }
   return !std::isinf(static_cast<double>(element));
+}
+
+template <class Floating>
+auto read_element(Value& value, Floating& element) -> bool {
+  return read_floating(value, element);
+}
+
+auto read_element(Value& value, float& element) -> bool {
+  const auto plain = read_plain_float(value.raw_json_token());
+  if (!plain) return read_floating(value, element);
+  element = *plain;
+  return true;
 }
 
 template <class T>

@@ -1,25 +1,30 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include <absl/container/inlined_vector.h>
+
 namespace portico::transport {
 
-/// A request's header fields or gRPC metadata, kept in one allocation.
+/// A request's header fields or gRPC metadata, usually in one allocation.
 class Headers {
  public:
-  /// Neither part may hold a line feed, which both HTTP parsers refuse.
   void add(std::string_view name, std::string_view value);
 
-  /// The first field called `name`, which must be in lower case.
+  /// The first field called `name`, in any case.
   auto find(std::string_view name) const -> std::optional<std::string_view>;
 
-  auto size_in_bytes() const -> std::size_t { return lines_.size(); }
-
  private:
-  std::string lines_;  // "name\nvalue\n" for each field.
+  struct Sizes {
+    std::uint32_t name;
+    std::uint32_t value;
+  };
+
+  std::string text_;  // Each name, then its value.
+  absl::InlinedVector<Sizes, 10> sizes_;
 };
 
 }  // namespace portico::transport

@@ -25,7 +25,7 @@ struct HttpRoute {
   std::string pattern;  ///< Such as "/models/{name}". A segment in braces matches any one segment.
   HttpHandler handler;
 
-  /// A header, in lower case, that gives the offset in the body where binary data starts. That byte is aligned.
+  /// A header that gives the offset in the body where binary data starts. That byte is aligned.
   std::string_view binary_offset_header;
 };
 

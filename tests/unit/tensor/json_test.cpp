@@ -60,6 +60,23 @@ PROPERTY(Json, EveryTypeReadsBackToTheSameBits, ()) {
   RC_ASSERT(std::ranges::equal(must(read(write(tensor), type, tensor.shape)).data.view, tensor.data.view));
 }
 
+PROPERTY(Json, DecimalsOfAnyLengthGiveTheNearestFloat, ()) {
+  // Cuts of a number halfway between two floats come as close to a tie as their length allows.
+  const float below = std::ldexp(static_cast<float>(*rc::gen::resize(100, rc::gen::inRange(1 << 23, 1 << 24))),
+                                 *rc::gen::resize(100, rc::gen::inRange(-60, 8)));
+  const double halfway = (static_cast<double>(below) + std::nextafter(below, 2 * below)) / 2;
+  for (int digits = 0; digits < 40; ++digits) {
+    const std::string number = std::format("{:.{}f}", digits % 2 == 0 ? halfway : -halfway, digits);
+    RC_ASSERT(must(read("[" + number + "]", DType::f32, {1})).values<float>()[0] == std::stof(number));
+  }
+}
+
+TEST(Json, RefusesNumbersThatJsonDoesNotHave) {
+  for (const char* text : {"[1.]", "[.5]", "[01]", "[-]", "[+1]", "[1.2.3]", "[1x]", "[0x10]", "[nan]"}) {
+    EXPECT_FALSE(read(text, DType::f32, {1})) << text;
+  }
+}
+
 PROPERTY(Json, AnyBytesReadBack, (const std::vector<std::string>& elements)) {
   const std::vector<std::string_view> views{elements.begin(), elements.end()};
   const std::string text = write(make_string_tensor({std::ssize(views)}, views));
