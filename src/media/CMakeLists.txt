@@ -1,0 +1,13 @@
+find_package(hwy CONFIG REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_library(EXIF_LIBRARY exif REQUIRED)
+find_library(WEBP_LIBRARY webp REQUIRED)
+find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
+
+portico_library(media
+  SOURCES bmp_decoder.cpp channel_map.cpp image_axes.cpp image_decoder.cpp image_format.cpp image_geometry.cpp
+          image_input.cpp image_settings.cpp jpeg_decoder.cpp orientation.cpp pixel_kernels.cpp png_decoder.cpp
+          resample.cpp taps.cpp tensor_canvas.cpp webp_decoder.cpp
+  USES backend
+  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG ${EXIF_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})

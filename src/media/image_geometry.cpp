@@ -1,0 +1,60 @@
+#include "media/image_geometry.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tensor/shape.h"
+
+namespace portico {
+namespace {
+
+auto ratio(std::int64_t a, std::int64_t b) -> double { return static_cast<double>(a) / static_cast<double>(b); }
+
+/// Halves go to the even side, as in Python.
+auto scaled(std::int64_t side, double factor) -> std::int64_t {
+  return std::max<std::int64_t>(1, std::llrint(static_cast<double>(side) * factor));
+}
+
+/// The smallest size in the picture's proportions that covers `box`.
+auto cover(ImageSize picture, ImageSize box) -> ImageSize {
+  if (box.height == box.width) {
+    const std::int64_t short_side = std::min(picture.height, picture.width);
+    return {box.height * picture.height / short_side, box.width * picture.width / short_side};
+  }
+  const double factor = std::max(ratio(box.height, picture.height), ratio(box.width, picture.width));
+  return {scaled(picture.height, factor), scaled(picture.width, factor)};
+}
+
+auto side_before_crop(std::int64_t side, const ImageSettings& settings) -> std::int64_t {
+  if (settings.short_side) return std::max(side, *settings.short_side);
+  return static_cast<std::int64_t>(static_cast<double>(side) / settings.crop_fraction.value_or(1));
+}
+
+auto resized_size(ImageSize picture, ImageSize input, const ImageSettings& settings) -> ImageSize {
+  if (settings.fit == ImageFit::stretch) return input;
+  if (settings.fit == ImageFit::crop)
+    return cover(picture, {side_before_crop(input.height, settings), side_before_crop(input.width, settings)});
+  const double factor = std::min(ratio(input.height, picture.height), ratio(input.width, picture.width));
+  return {scaled(picture.height, factor), scaled(picture.width, factor)};
+}
+
+auto centre(std::size_t resized, std::size_t input) -> AxisPlacement {
+  if (resized <= input) return {resized, {0, resized}, (input - resized) / 2};
+  return {resized, {static_cast<std::size_t>(std::llrint(static_cast<double>(resized - input) / 2)), input}, 0};
+}
+
+}  // namespace
+
+auto place(ImageSize picture, ImageSize input, const ImageSettings& settings) -> Placement {
+  const ImageSize resized = resized_size(picture, input, settings);
+  return {centre(resized.height, input.height), centre(resized.width, input.width)};
+}
+
+auto settle_size(ImageSize picture, ImageSize input) -> ImageSize {
+  if (input.height == any_size && input.width == any_size) return picture;
+  if (input.height == any_size) input.height = scaled(picture.height, ratio(input.width, picture.width));
+  if (input.width == any_size) input.width = scaled(picture.width, ratio(input.height, picture.height));
+  return input;
+}
+
+}  // namespace portico

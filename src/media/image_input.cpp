@@ -1,0 +1,121 @@
+#include "media/image_input.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/text.h"
+#include "media/image_decoder.h"
+#include "media/image_geometry.h"
+#include "media/resample.h"
+#include "media/tensor_canvas.h"
+
+namespace portico {
+namespace {
+
+/// Rows and filters take memory in proportion to a side, whatever the area.
+constexpr std::int64_t max_side = 1'000'000;
+
+auto is_side(std::int64_t side) -> bool { return side >= 1 && side <= max_side; }
+
+auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<void> {
+  if (settings.size && !(is_side(input.height) && is_side(input.width)))
+    return invalid("the image's 'size' is [{}, {}]; each side must be from 1 to {}", input.height, input.width, max_side);
+  if (settings.pad < 0 || settings.pad > 255)
+    return invalid("the image's 'pad' is {}; it must be from 0 to 255", settings.pad);
+  if (const double kept = settings.crop_fraction.value_or(1); std::isnan(kept) || kept < 0.01 || kept > 1)
+    return invalid("the image's 'crop_fraction' is {}; it must be from 0.01 to 1", kept);
+  if (!settings.short_side) return {};
+  if (settings.fit != ImageFit::crop) return invalid("the image's 'short_side' needs 'fit: crop'");
+  if (input.height == any_size || input.width == any_size)
+    return invalid("the image's 'short_side' needs a size to crop to, which the model leaves free; set 'size'");
+  if (const auto least = std::min(input.height, input.width);
+      *settings.short_side < least || *settings.short_side > max_side)
+    return invalid("the image's 'short_side' is {}; it must be from {}, the input's own, to {}", *settings.short_side,
+                   least, max_side);
+  return {};
+}
+
+auto element(std::size_t index) -> std::string { return std::format("element {}", index); }
+
+auto read_checked_header(std::string_view file, const ImageLimits& limits) -> Result<ImageHeader> {
+  PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
+  PORTICO_ASSIGN(const ImageHeader header, decoder->read_header());
+  const auto [height, width] = header.orientation.upright(header.stored);
+  if (std::cmp_greater(height * width, limits.max_pixels))
+    return fail(Errc::too_large, "the image has {} x {} pixels, over the limit of {}; shrink it or raise --max-pixels",
+                width, height, limits.max_pixels);
+  if (!is_side(height) || !is_side(width))
+    return invalid("the image has {} x {} pixels, but no side may be over {}; shrink it", width, height, max_side);
+  return header;
+}
+
+}  // namespace
+
+ImageInput::ImageInput(DType type, const ImageAxes& axes, const ChannelMap& map, ImageSettings settings)
+    : type_{type}, axes_{axes}, map_{map}, settings_{std::move(settings)} {
+  if (axes.channels == 1) settings_.color = ImageColor::gray;
+  // A free side follows the picture, which leaves nothing to crop or pad.
+  if (axes.size.height == any_size || axes.size.width == any_size) settings_.fit = ImageFit::stretch;
+}
+
+auto ImageInput::plan(const TensorSpec& spec, const ImageSettings& settings) -> Result<ImageInput> {
+  PORTICO_ASSIGN(const ImageAxes axes, find_image_axes(spec, settings));
+  PORTICO_TRY(check_geometry(settings, axes.size));
+  PORTICO_ASSIGN(const ChannelMap map, map_channels(spec.type, axes, settings));
+  return ImageInput{spec.type, axes, map, settings};
+}
+
+auto ImageInput::survey(std::span<const std::string_view> encoded, const ImageLimits& limits) const -> Result<Batch> {
+  if (encoded.empty()) return invalid("there are no images; send at least one");
+  if (const auto rows = axes_.batch.value_or(1); rows != any_size && std::cmp_not_equal(rows, encoded.size()))
+    return invalid("the model takes exactly {} image{} at a time, not {}", rows, rows == 1 ? "" : "s", encoded.size());
+
+  Batch batch;
+  for (std::size_t i = 0; i < encoded.size(); ++i) {
+    const auto header = read_checked_header(encoded[i], limits);
+    if (!header) return Failure{header.error().within(element(i))};
+    const ImageSize size = settle_size(header->orientation.upright(header->stored), axes_.size);
+    if (i > 0 && size != batch.size)
+      return invalid(
+          "{}: the image comes to {} x {} pixels, but the first to {} x {}; send them apart, or set the image's 'size'",
+          element(i), size.width, size.height, batch.size.width, batch.size.height);
+    batch.size = size;
+
+    const auto values = checked_element_count(axes_.shape_for(i + 1, size));
+    if (!values || *values > limits.max_tensor_bytes / width_of(type_))
+      return fail(Errc::too_large,
+                  "{}: the decoded images, {} {}, are over the limit of {}; send less or raise --max-request-size",
+                  element(i), name_of(type_), describe(axes_.shape_for(encoded.size(), size)),
+                  describe_size(limits.max_tensor_bytes));
+    const std::size_t held = header->held_bytes_per_pixel * header->stored.height * header->stored.width;
+    batch.cost = {*values * width_of(type_), std::max(batch.cost.decoding_bytes, held)};
+  }
+  return batch;
+}
+
+auto ImageInput::cost(std::span<const std::string_view> encoded, const ImageLimits& limits) const -> Result<ImageCost> {
+  return survey(encoded, limits).transform([](const Batch& batch) { return batch.cost; });
+}
+
+auto ImageInput::convert(std::span<const std::string_view> encoded, const ImageLimits& limits) const -> Result<Tensor> {
+  PORTICO_ASSIGN(const Batch batch, survey(encoded, limits));
+  Buffer buffer = Buffer::allocate(batch.cost.tensor_bytes);
+  const std::size_t row_bytes = buffer.view.size() / encoded.size();
+  for (std::size_t i = 0; i < encoded.size(); ++i)
+    if (const auto drawn = draw(encoded[i], batch.size, &buffer.view[i * row_bytes]); !drawn)
+      return Failure{drawn.error().within(element(i))};
+  return Tensor{type_, axes_.shape_for(encoded.size(), batch.size), std::move(buffer).freeze()};
+}
+
+auto ImageInput::draw(std::string_view file, ImageSize size, std::byte* row) const -> Result<void> {
+  // Reading a header again costs microseconds, and a large batch then holds one decoder at a time.
+  PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
+  PORTICO_ASSIGN(const ImageHeader header, decoder->read_header());
+  const Placement placement = place(header.orientation.upright(header.stored), size, settings_);
+  TensorCanvas canvas{row, type_, size, map_};
+  canvas.fill_around(placement, static_cast<float>(settings_.pad));
+  return resample(*decoder, header, placement, settings_, canvas);
+}
+
+}  // namespace portico

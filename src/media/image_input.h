@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "backend/signature.h"
+#include "base/result.h"
+#include "media/channel_map.h"
+#include "media/image_axes.h"
+#include "media/image_settings.h"
+#include "tensor/tensor.h"
+
+namespace portico {
+
+struct ImageLimits {
+  std::size_t max_pixels = 128'000'000;       ///< In one picture.
+  std::size_t max_tensor_bytes = 1UZ << 30;  ///< For the whole batch.
+};
+
+/// What a conversion will take, as far as the files' headers tell.
+struct ImageCost {
+  std::size_t tensor_bytes = 0;
+  std::size_t decoding_bytes = 0;  ///< Held only during `convert`, by files that must be decoded whole.
+};
+
+/// Turns encoded pictures into one input of a model. Callable from any thread. No message names the input.
+class ImageInput {
+ public:
+  /// Fails if the input cannot take pictures with these settings, naming the setting to change.
+  static auto plan(const TensorSpec& spec, const ImageSettings& settings) -> Result<ImageInput>;
+
+  /// Reads headers only. Fails as `convert` would on anything that they show.
+  auto cost(std::span<const std::string_view> encoded, const ImageLimits& limits) const -> Result<ImageCost>;
+
+  /// One picture to each row. An error about one of them begins "element N". Limits are checked before memory is
+  /// taken, and refuse with `Errc::too_large`.
+  auto convert(std::span<const std::string_view> encoded, const ImageLimits& limits) const -> Result<Tensor>;
+
+ private:
+  struct Batch {
+    ImageSize size;
+    ImageCost cost;
+  };
+
+  ImageInput(DType type, const ImageAxes& axes, const ChannelMap& map, ImageSettings settings);
+
+  auto survey(std::span<const std::string_view> encoded, const ImageLimits& limits) const -> Result<Batch>;
+  auto draw(std::string_view file, ImageSize size, std::byte* row) const -> Result<void>;
+
+  DType type_;
+  ImageAxes axes_;
+  ChannelMap map_;
+  ImageSettings settings_;
+};
+
+}  // namespace portico

@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+#include <span>
+#include <vector>
+
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include "media/image_decoder.h"
+
+namespace portico {
+namespace {
+
+/// Each scan costs a pass over the whole picture, however few bytes it has. Encoders write about ten.
+constexpr int max_scans = 100;
+
+/// Warnings that cameras and editors cause in files whose pixels are all there.
+constexpr std::array harmless_warnings{JWRN_ADOBE_XFORM, JWRN_BOGUS_ICC, JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR,
+                                       JWRN_NOT_SEQUENTIAL};
+
+/// Inks are stored inverted, as Adobe's programs write them.
+void cmyk_to_rgb(std::span<Pixel> pixels) {
+  for (Pixel& pixel : pixels)
+    for (std::size_t ink = 0; ink < 3; ++ink) pixel[ink] = (pixel[ink] * pixel[3] + 127) / 255;
+}
+
+class JpegDecoder final : public ImageDecoder {
+ public:
+  explicit JpegDecoder(Bytes file) : file_{file} {
+    jpeg_.client_data = this;
+    jpeg_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = [](j_common_ptr jpeg) { owner(jpeg).escape(); };
+    errors_.emit_message = [](j_common_ptr jpeg, int level) {
+      if (level < 0 && !owner(jpeg).tolerates_warning()) owner(jpeg).escape();
+    };
+    progress_.progress_monitor = [](j_common_ptr jpeg) {
+      if (owner(jpeg).jpeg_.input_scan_number > max_scans) owner(jpeg).escape();
+    };
+  }
+
+  ~JpegDecoder() override { jpeg_destroy_decompress(&jpeg_); }
+
+  auto read_header() -> Result<ImageHeader> override {
+    PORTICO_TRY(guarded([&] {
+      jpeg_create_decompress(&jpeg_);
+      jpeg_.progress = &progress_;
+      jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(file_.data()), file_.size());
+      jpeg_set_marker_processor(&jpeg_, JPEG_APP0 + 1, read_app1);
+      jpeg_read_header(&jpeg_, TRUE);
+    }));
+    if (jpeg_.data_precision != 8)
+      return invalid("{}-bit JPEG images are not supported; send an 8-bit JPEG or a PNG", jpeg_.data_precision);
+    const bool one_scan = jpeg_has_multiple_scans(&jpeg_) == FALSE;
+    end_marker_is_optional_ = one_scan && jpeg_.arith_code == FALSE;
+    return ImageHeader{.stored = {jpeg_.image_height, jpeg_.image_width},
+                       .orientation = read_orientation(exif_),
+                       .max_reduction = 8,
+                       .held_bytes_per_pixel = one_scan ? 0 : sizeof(JCOEF) * jpeg_.num_components};
+  }
+
+  auto start(std::size_t reduction, Interval wanted) -> Result<Interval> override {
+    jpeg_.out_color_space = jpeg_.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
+    jpeg_.scale_num = 1;
+    jpeg_.scale_denom = reduction;
+    PORTICO_TRY(guarded([&] { jpeg_start_decompress(&jpeg_); }));
+    if (jpeg_.output_width != (jpeg_.image_width + reduction - 1) / reduction) return lossless_is_unsupported();
+
+    // Colour is interpolated from neighbours, which a crop's outermost columns lack.
+    constexpr std::size_t margin = 4;
+    JDIMENSION first = wanted.first - std::min(wanted.first, margin);
+    JDIMENSION count = std::min<std::size_t>(wanted.end() + margin, jpeg_.output_width) - first;
+    PORTICO_TRY(guarded([&] { jpeg_crop_scanline(&jpeg_, &first, &count); }));
+    return Interval{first, count};
+  }
+
+  auto read_row(std::size_t row, Pixel* pixels) -> Result<void> override {
+    PORTICO_TRY(guarded([&] {
+      if (row > jpeg_.output_scanline) jpeg_skip_scanlines(&jpeg_, row - jpeg_.output_scanline);
+      auto* samples = reinterpret_cast<JSAMPROW>(pixels);
+      jpeg_read_scanlines(&jpeg_, &samples, 1);
+    }));
+    if (jpeg_.out_color_space == JCS_CMYK) cmyk_to_rgb({pixels, jpeg_.output_width});
+    return {};
+  }
+
+  auto finish() -> Result<void> override {
+    if (jpeg_.output_scanline == jpeg_.output_height) return {};
+    std::vector<Pixel> last(jpeg_.output_width);
+    return read_row(jpeg_.output_height - 1, last.data());
+  }
+
+ private:
+  static auto owner(auto* jpeg) -> JpegDecoder& { return *static_cast<JpegDecoder*>(jpeg->client_data); }
+
+  static auto lossless_is_unsupported() -> Failure {
+    return invalid("lossless JPEG images are not supported; send an ordinary JPEG or a PNG");
+  }
+
+  /// Finds the EXIF segment where it lies, since libjpeg would copy every segment of its kind.
+  static auto read_app1(j_decompress_ptr jpeg) -> boolean {
+    Bytes rest = std::as_bytes(std::span{jpeg->src->next_input_byte, jpeg->src->bytes_in_buffer});
+    const Bytes field = take_up_to(rest, 2);
+    const int length = field.size() == 2 ? std::to_integer<int>(field[0]) << 8 | std::to_integer<int>(field[1]) : 0;
+    const Bytes segment = take_up_to(rest, std::max(length - 2, 0));
+    if (owner(jpeg).exif_.empty() && as_text(segment).starts_with(exif_prefix)) owner(jpeg).exif_ = segment;
+    jpeg->src->next_input_byte = reinterpret_cast<const JOCTET*>(rest.data());
+    jpeg->src->bytes_in_buffer = rest.size();
+    return TRUE;
+  }
+
+  auto tolerates_warning() const -> bool {
+    // In a lone Huffman scan, missing pixels raise a warning of their own.
+    if (errors_.msg_code == JWRN_JPEG_EOF) return end_marker_is_optional_;
+    return std::ranges::contains(harmless_warnings, errors_.msg_code);
+  }
+
+  // NOLINTBEGIN(modernize-avoid-setjmp-longjmp): libjpeg's way to fail.
+  [[noreturn]] void escape() { std::longjmp(on_error_, 1); }
+
+  /// `calls` must hold nothing that has a destructor.
+  auto guarded(auto calls) -> Result<void> {
+    if (setjmp(on_error_) != 0) return failure();
+    calls();
+    return {};
+  }
+  // NOLINTEND(modernize-avoid-setjmp-longjmp)
+
+  auto failure() -> Failure {
+    if (jpeg_.input_scan_number > max_scans)
+      return invalid("the JPEG file has more than {} scans; save it again with fewer", max_scans);
+    if (errors_.msg_code == JERR_NOTIMPL) return lossless_is_unsupported();
+    if (errors_.msg_code == JWRN_JPEG_EOF || errors_.msg_code == JWRN_HIT_MARKER)
+      return damaged(ImageFormat::jpeg, ends_early);
+    std::array<char, JMSG_LENGTH_MAX> message{};
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&jpeg_), message.data());
+    return damaged(ImageFormat::jpeg, message.data());
+  }
+
+  Bytes file_;
+  Bytes exif_;
+  bool end_marker_is_optional_ = false;
+  jpeg_decompress_struct jpeg_{};
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
+  std::jmp_buf on_error_{};
+};
+
+}  // namespace
+
+auto make_jpeg_decoder(Bytes file) -> std::unique_ptr<ImageDecoder> { return std::make_unique<JpegDecoder>(file); }
+
+}  // namespace portico
