@@ -11,3 +11,7 @@ portico_library(media
           resample.cpp taps.cpp tensor_canvas.cpp webp_decoder.cpp
   USES backend
   PRIVATE hwy::hwy JPEG::JPEG PNG::PNG ${EXIF_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
+
+# These instruction sets offer the kernels nothing over their predecessors.
+target_compile_definitions(portico_media
+  PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")

@@ -5,8 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-// Highway includes this file again for each instruction set. These would add build time and nothing else.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+// Highway includes this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "media/pixel_kernels.cpp"
 #include <hwy/foreach_target.h>
