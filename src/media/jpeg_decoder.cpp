@@ -2,6 +2,7 @@
 #include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,7 @@
 // clang-format on
 
 #include "media/image_decoder.h"
+#include "media/jpeg_scan.h"
 
 namespace portico {
 namespace {
@@ -21,6 +23,13 @@ constexpr int max_scans = 100;
 /// Warnings that cameras and editors cause in files whose pixels are all there.
 constexpr std::array harmless_warnings{JWRN_ADOBE_XFORM, JWRN_BOGUS_ICC, JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR,
                                        JWRN_NOT_SEQUENTIAL};
+
+/// How libjpeg's replaceable entropy module begins. Its installed headers name the type but do not define it.
+struct EntropyModule {
+  void (*start_pass)(j_decompress_ptr);
+  boolean (*decode_mcu)(j_decompress_ptr, JBLOCKROW*);
+};
+static_assert(LIBJPEG_TURBO_VERSION_NUMBER / 1'000'000 == 3, "compare EntropyModule with this version's jpegint.h");
 
 /// Inks are stored inverted, as Adobe's programs write them.
 void cmyk_to_rgb(std::span<Pixel> pixels) {
@@ -35,7 +44,7 @@ class JpegDecoder final : public ImageDecoder {
     jpeg_.err = jpeg_std_error(&errors_);
     errors_.error_exit = [](j_common_ptr jpeg) { owner(jpeg).escape(); };
     errors_.emit_message = [](j_common_ptr jpeg, int level) {
-      if (level < 0 && !owner(jpeg).tolerates_warning()) owner(jpeg).escape();
+      if (level < 0 && !std::ranges::contains(harmless_warnings, jpeg->err->msg_code)) owner(jpeg).escape();
     };
     progress_.progress_monitor = [](j_common_ptr jpeg) {
       if (owner(jpeg).jpeg_.input_scan_number > max_scans) owner(jpeg).escape();
@@ -55,7 +64,7 @@ class JpegDecoder final : public ImageDecoder {
     if (jpeg_.data_precision != 8)
       return invalid("{}-bit JPEG images are not supported; send an 8-bit JPEG or a PNG", jpeg_.data_precision);
     const bool one_scan = jpeg_has_multiple_scans(&jpeg_) == FALSE;
-    end_marker_is_optional_ = one_scan && jpeg_.arith_code == FALSE;
+    is_one_huffman_scan_ = one_scan && jpeg_.arith_code == FALSE;
     return ImageHeader{.stored = {jpeg_.image_height, jpeg_.image_width},
                        .orientation = read_orientation(exif_),
                        .max_reduction = 8,
@@ -67,13 +76,13 @@ class JpegDecoder final : public ImageDecoder {
     jpeg_.scale_num = 1;
     jpeg_.scale_denom = reduction;
     PORTICO_TRY(guarded([&] { jpeg_start_decompress(&jpeg_); }));
-    if (jpeg_.output_width != (jpeg_.image_width + reduction - 1) / reduction) return lossless_is_unsupported();
 
     // Colour is interpolated from neighbours, which a crop's outermost columns lack.
     constexpr std::size_t margin = 4;
     JDIMENSION first = wanted.first - std::min(wanted.first, margin);
     JDIMENSION count = std::min<std::size_t>(wanted.end() + margin, jpeg_.output_width) - first;
-    PORTICO_TRY(guarded([&] { jpeg_crop_scanline(&jpeg_, &first, &count); }));
+    PORTICO_TRY(guarded([&] { jpeg_crop_scanline(&jpeg_, &first, &count); }));  // Refuses a lossless JPEG.
+    if (is_one_huffman_scan_) take_over_scan();
     return Interval{first, count};
   }
 
@@ -96,13 +105,9 @@ class JpegDecoder final : public ImageDecoder {
  private:
   static auto owner(auto* jpeg) -> JpegDecoder& { return *static_cast<JpegDecoder*>(jpeg->client_data); }
 
-  static auto lossless_is_unsupported() -> Failure {
-    return invalid("lossless JPEG images are not supported; send an ordinary JPEG or a PNG");
-  }
-
   /// Finds the EXIF segment where it lies, since libjpeg would copy every segment of its kind.
   static auto read_app1(j_decompress_ptr jpeg) -> boolean {
-    Bytes rest = std::as_bytes(std::span{jpeg->src->next_input_byte, jpeg->src->bytes_in_buffer});
+    Bytes rest = owner(jpeg).unread();
     const Bytes field = take_up_to(rest, 2);
     const int length = field.size() == 2 ? std::to_integer<int>(field[0]) << 8 | std::to_integer<int>(field[1]) : 0;
     const Bytes segment = take_up_to(rest, std::max(length - 2, 0));
@@ -112,11 +117,29 @@ class JpegDecoder final : public ImageDecoder {
     return TRUE;
   }
 
-  auto tolerates_warning() const -> bool {
-    // In a lone Huffman scan, missing pixels raise a warning of their own.
-    if (errors_.msg_code == JWRN_JPEG_EOF) return end_marker_is_optional_;
-    return std::ranges::contains(harmless_warnings, errors_.msg_code);
+  /// Swaps libjpeg's Huffman decoder for our faster one. libjpeg has checked the tables, and does all the rest.
+  void take_over_scan() {
+    const auto table = [&](HuffmanTable::Kind kind, const JHUFF_TBL* source) {
+      return &tables_.try_emplace(source, kind, std::span{source->bits}.last<16>(), source->huffval).first->second;
+    };
+    std::vector<JpegScan::BlockPlan> plan;
+    for (const int member : std::span{jpeg_.MCU_membership}.first(jpeg_.blocks_in_MCU)) {
+      const jpeg_component_info& component = *jpeg_.cur_comp_info[member];
+      plan.push_back({.dc = table(HuffmanTable::Kind::dc, jpeg_.dc_huff_tbl_ptrs[component.dc_tbl_no]),
+                      .ac = table(HuffmanTable::Kind::ac, jpeg_.ac_huff_tbl_ptrs[component.ac_tbl_no]),
+                      .component = static_cast<std::size_t>(member),
+                      .dc_only = component.DCT_h_scaled_size == 1});
+    }
+    scan_ = std::make_unique<JpegScan>(unread(), std::move(plan), jpeg_.restart_interval);
+    reinterpret_cast<EntropyModule*>(jpeg_.entropy)->decode_mcu = [](j_decompress_ptr jpeg, JBLOCKROW* blocks) {
+      JpegDecoder& self = owner(jpeg);
+      self.scan_fault_ = self.scan_->decode_unit(blocks);
+      if (self.scan_fault_ != JpegScan::Fault::none) self.escape();
+      return boolean{TRUE};
+    };
   }
+
+  auto unread() const -> Bytes { return std::as_bytes(std::span{jpeg_.src->next_input_byte, jpeg_.src->bytes_in_buffer}); }
 
   // NOLINTBEGIN(modernize-avoid-setjmp-longjmp): libjpeg's way to fail.
   [[noreturn]] void escape() { std::longjmp(on_error_, 1); }
@@ -130,9 +153,16 @@ class JpegDecoder final : public ImageDecoder {
   // NOLINTEND(modernize-avoid-setjmp-longjmp)
 
   auto failure() -> Failure {
+    switch (scan_fault_) {
+      case JpegScan::Fault::truncated: return damaged(ImageFormat::jpeg, ends_early);
+      case JpegScan::Fault::bad_code: return damaged(ImageFormat::jpeg, "its pixels cannot be decoded");
+      case JpegScan::Fault::bad_restart: return damaged(ImageFormat::jpeg, "a restart marker is missing");
+      case JpegScan::Fault::none: break;
+    }
     if (jpeg_.input_scan_number > max_scans)
       return invalid("the JPEG file has more than {} scans; save it again with fewer", max_scans);
-    if (errors_.msg_code == JERR_NOTIMPL) return lossless_is_unsupported();
+    if (errors_.msg_code == JERR_NOTIMPL || errors_.msg_code == JERR_CONVERSION_NOTIMPL)
+      return invalid("this kind of JPEG, such as a lossless one, is not supported; send an ordinary JPEG or a PNG");
     if (errors_.msg_code == JWRN_JPEG_EOF || errors_.msg_code == JWRN_HIT_MARKER)
       return damaged(ImageFormat::jpeg, ends_early);
     std::array<char, JMSG_LENGTH_MAX> message{};
@@ -142,7 +172,10 @@ class JpegDecoder final : public ImageDecoder {
 
   Bytes file_;
   Bytes exif_;
-  bool end_marker_is_optional_ = false;
+  bool is_one_huffman_scan_ = false;
+  std::map<const JHUFF_TBL*, HuffmanTable> tables_;
+  std::unique_ptr<JpegScan> scan_;
+  JpegScan::Fault scan_fault_ = JpegScan::Fault::none;
   jpeg_decompress_struct jpeg_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};

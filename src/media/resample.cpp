@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "media/pixel_kernels.h"
@@ -11,13 +13,13 @@ namespace portico {
 namespace {
 
 /// A reduced JPEG keeps at least this many pixels for each resized one, so that the filter decides the result.
-constexpr double min_oversampling = 1.4;
+constexpr double min_oversampling = 2;
 
 /// The latest rows of a picture.
 template <class T>
 class RowWindow {
  public:
-  RowWindow(std::size_t rows, std::size_t pixels) : stride_{padded(pixels)}, storage_(rows * stride_), rows_(rows) {}
+  RowWindow(std::size_t rows, std::size_t pixels) : stride_{padded(pixels)}, storage_(1 + rows * stride_), rows_(rows) {}
 
   /// Moves down to start at row `first`, calling `produce(row, pixels)` for each row that comes into view.
   auto slide_to(std::size_t first, auto produce) -> Result<std::span<const T* const>> {
@@ -28,7 +30,8 @@ class RowWindow {
   }
 
  private:
-  auto slot(std::size_t row) -> T* { return &storage_[row % rows_.size() * stride_]; }
+  /// One pixel off alignment, because libjpeg writes aligned rows past the cache.
+  auto slot(std::size_t row) -> T* { return &storage_[1 + row % rows_.size() * stride_]; }
 
   std::size_t stride_;
   std::vector<T> storage_;
@@ -97,7 +100,7 @@ class Resampler {
   auto blend_down_then_across() -> Result<void> {
     RowWindow<Pixel> window{row_taps_.count, decoded_width_};
     std::vector<const Pixel*> used(row_taps_.count);
-    const auto produce = [&](std::size_t row, Pixel* pixels) { return decode(row, pixels); };
+    const auto produce = std::bind_front(&Resampler::decode, this);
     return for_each_line([&](std::size_t line) -> Result<void> {
       PORTICO_ASSIGN(const auto rows, window.slide_to(row_taps_.first[line], produce));
       std::ranges::transform(rows, used.begin(), [&](const Pixel* row) { return row + used_.first; });
@@ -111,11 +114,11 @@ class Resampler {
   auto blend_across_then_down() -> Result<void> {
     const std::size_t length = across_.kept.count;
     RowWindow<FloatPixel> window{row_taps_.count, length};
-    std::vector<Pixel> decoded(decoded_width_);
+    RowWindow<Pixel> latest{1, decoded_width_};
     const auto produce = [&](std::size_t row, FloatPixel* pixels) -> Result<void> {
-      PORTICO_TRY(decode(row, decoded.data()));
+      PORTICO_ASSIGN(const auto decoded, latest.slide_to(row, std::bind_front(&Resampler::decode, this)));
       constexpr float whole = 1;
-      blend_rows(std::array<const Pixel*, 1>{&decoded[used_.first]}, &whole, used_.count, wide_.data());
+      blend_rows(std::array{decoded.front() + used_.first}, &whole, used_.count, wide_.data());
       blend_columns(wide_.data(), column_taps_, pixels);
       if (clips_between_passes()) quantize(pixels, length);
       return {};

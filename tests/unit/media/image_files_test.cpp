@@ -83,6 +83,7 @@ void expect_within(std::string_view group, Difference allowed) {
 
 TEST(ImageParity, DecodesEveryKindOfPngWebpAndBmpAsPillowDoes) { expect_within("lossless", {0, 0}); }
 TEST(ImageParity, DecodesEveryKindOfJpegAsPillowDoes) { expect_within("jpeg", {1, 0.5}); }
+TEST(ImageParity, DecodesHuffmanScansExactlyAsLibjpegDoes) { expect_within("scan", {0, 0}); }
 TEST(ImageParity, ResizesAsPillowDoes) { expect_within("pillow", {2, 0.5}); }
 TEST(ImageParity, ResizesAsOpenCvDoesWithoutAntialiasing) { expect_within("opencv", {1, 0.5}); }
 TEST(ImageParity, ReducedJpegDecodingStaysCloseToPillow) { expect_within("reduced", {20, 1.25}); }
@@ -166,6 +167,8 @@ TEST(OddImage, IsRefusedWithTheCause) {
   const auto refusal = [](const char* name) { return message_of(convert_one(case_file(name), DType::u8, {1, 3, 8, 8})); };
   EXPECT_THAT(refusal("many-scans.jpg"), HasSubstr("more than 100 scans"));
   EXPECT_THAT(refusal("12-bit.jpg"), HasSubstr("12-bit JPEG images are not supported"));
+  EXPECT_THAT(refusal("lossless-gray.jpg"), HasSubstr("such as a lossless one, is not supported"));
+  EXPECT_THAT(refusal("lossless-rgb.jpg"), HasSubstr("such as a lossless one, is not supported"));
   EXPECT_THAT(refusal("surplus.png"), HasSubstr("more pixels than its header declares"));
   EXPECT_THAT(refusal("holds-png.bmp"), HasSubstr("compression 5 are not supported"));
   EXPECT_THAT(refusal("claims-long-side.png"), HasSubstr("no side may be over 1000000"));

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import odd_files
 import skimage.data
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 FOLDER = Path(sys.argv[1])
 FILTERS = {
@@ -23,6 +23,7 @@ FITS = ["stretch", "crop", "letterbox"]
 CAT = Image.fromarray(skimage.data.chelsea())
 SMALL = CAT.resize((70, 45))
 RANDOM = np.random.default_rng(0)
+ImageFile.MAXBLOCK = 2**20  # Pillow's guess is too small for an optimised JPEG of noise.
 index = []
 
 
@@ -176,12 +177,21 @@ def jpegs():
         file = encoded(CAT.resize((897, 601)), "JPEG", exif=exif(value), quality=90, subsampling=subsampling)
         name = keep(f"large-{value}.jpg", file)
         expect("jpeg", name, (49, 49), "crop")
-        for side, fit in itertools.product([40, 90, 180], ["stretch", "crop"]):
+        for side, fit in itertools.product([30, 60, 120], ["stretch", "crop"]):
             expect("reduced", name, (side, side), fit)
+
+
+def scans():
+    """Long and short codes, full and empty blocks, and restarts, in scans of many chunks."""
+    pictures = [CAT, noise(203, 150), Image.fromarray(skimage.data.text())]
+    for number, (picture, quality, optimize) in enumerate(itertools.product(pictures, [1, 50, 95, 100], [False, True])):
+        options = {"subsampling": number % 3, "restart_marker_blocks": [0, 1, 0, 7, 300][number % 5]}
+        expect("scan", keep(f"scan-{number}.jpg", encoded(picture, "JPEG", quality=quality, optimize=optimize, **options)))
 
 
 def quirks():
     plain = encoded(SMALL, "JPEG")
+    restarts = encoded(SMALL, "JPEG", restart_marker_blocks=2)
     tables_at, scan_at = plain.index(b"\xff\xc4"), plain.index(b"\xff\xda")
     files = {
         "no-end-marker": plain[:-2],
@@ -191,6 +201,7 @@ def quirks():
         "padding-in-header": plain[:scan_at] + bytes(3) + plain[scan_at:],
         "zeroed-scan-parameters": plain[: scan_at + 11] + bytes(3) + plain[scan_at + 14 :],
         "motion-jpeg-without-tables": plain[:tables_at] + plain[scan_at:],
+        "padding-before-restart": restarts.replace(b"\xff\xd1", bytes(20000) + b"\xff\xff\xd1"),
         "jfif-2": plain.replace(b"JFIF\0\1", b"JFIF\0\2"),
         "orientation-0": encoded(SMALL, "JPEG", exif=exif(0)),
         "broken-exif": encoded(SMALL, "JPEG", exif=b"Exif\0\0II*\0\xff\xff\xff\xff"),
@@ -226,11 +237,13 @@ def refusals():
     whole_dc_scan = bytearray(progressive[first_scan:second_scan])
     whole_dc_scan[13] = 0  # With no bits left to refine, the scan may be repeated.
     keep("many-scans.jpg", progressive[:first_scan] + whole_dc_scan * 200 + b"\xff\xd9")
+    keep("lossless-gray.jpg", odd_files.lossless_jpeg(1))
+    keep("lossless-rgb.jpg", odd_files.lossless_jpeg(3))
     keep("12-bit.jpg", encoded(SMALL, "JPEG").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"))
 
 
 shutil.rmtree(FOLDER, ignore_errors=True)
 FOLDER.mkdir(parents=True)
-for make in resizes, orientations, kinds, jpegs, quirks, refusals:
+for make in resizes, orientations, kinds, jpegs, scans, quirks, refusals:
     make()
 (FOLDER / "index.txt").write_text("".join(index))

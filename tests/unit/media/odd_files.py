@@ -1,4 +1,4 @@
-"""Writes the kinds of PNG and BMP that Pillow reads but does not save."""
+"""Writes the kinds of PNG, BMP and JPEG that Pillow reads but does not save."""
 
 import itertools
 import struct
@@ -81,3 +81,16 @@ def bmps(rgb):
         "rle8": bmp(width, height, 8, run_length_coded(indices, 8), compression=1, table=palette),
         "rle4": bmp(width, height, 4, run_length_coded(indices, 4), compression=2, table=palette[:64]),
     }
+
+
+def lossless_jpeg(channels):
+    """Eight by eight pixels, each of which is the one-bit code for no change."""
+
+    def segment(code, data):
+        return bytes([0xFF, code]) + struct.pack(">H", len(data) + 2) + data
+
+    names = b"RGB"[:channels]
+    frame = struct.pack(">BHHB", 8, 8, 8, channels) + b"".join(bytes([name, 0x11, 0]) for name in names)
+    scan = bytes([channels]) + b"".join(bytes([name, 0]) for name in names) + b"\1\0\0"
+    headers = segment(0xC3, frame) + segment(0xC4, b"\0\1" + bytes(16)) + segment(0xDA, scan)
+    return b"\xff\xd8" + headers + bytes(8 * channels) + b"\xff\xd9"
