@@ -7,5 +7,8 @@ add_executable(empty_server empty_server.cpp)
 target_link_libraries(empty_server PRIVATE portico::transport)
 portico_use_fast_allocator(empty_server)
 
+add_executable(image_kernel image_kernel.cpp)
+target_link_libraries(image_kernel PRIVATE CLI11::CLI11 portico::media)
+
 # The programs that `./dev bench` runs beside Portico.
-add_custom_target(benchmarks DEPENDS bare_engine empty_server)
+add_custom_target(benchmarks DEPENDS bare_engine empty_server image_kernel)

@@ -154,11 +154,15 @@ class BmpDecoder final : public ImageDecoder {
 
   auto is_known_kind() const -> bool {
     switch (compression_) {
-      case Compression::none: return bits_ == 24 || (std::has_single_bit(bits_) && bits_ <= 32);
-      case Compression::rle8: return bits_ == 8;
-      case Compression::rle4: return bits_ == 4;
+      case Compression::none:
+        return bits_ == 24 || (std::has_single_bit(bits_) && bits_ <= 32);
+      case Compression::rle8:
+        return bits_ == 8;
+      case Compression::rle4:
+        return bits_ == 4;
       case Compression::bit_fields:
-      case Compression::alpha_bit_fields: return bits_ == 16 || bits_ == 32;
+      case Compression::alpha_bit_fields:
+        return bits_ == 16 || bits_ == 32;
     }
     return false;
   }

@@ -23,7 +23,8 @@ auto for_channel(std::span<const double> values, std::size_t channel) -> double 
 /// Whether the values for black and white fit `type`, with the levels between them still apart.
 auto holds(DType type, double black, double white) -> bool {
   const auto [low, high] = std::minmax(black, white);
-  if (is_floating(type)) return std::max(-low, high) <= (type == DType::f16 ? 65504 : std::numeric_limits<float>::max());
+  if (is_floating(type))
+    return std::max(-low, high) <= (type == DType::f16 ? 65504 : std::numeric_limits<float>::max());
   // Past 2^24, the kernels' floats skip whole numbers.
   const int bits = std::min(8 * static_cast<int>(width_of(type)), 24);
   const double lowest = type >= DType::i8 ? -std::ldexp(1, bits - 1) : 0;
@@ -47,8 +48,9 @@ auto map_channels(DType type, const ImageAxes& axes, const ImageSettings& settin
     if (!std::isnormal(scale) || !std::isfinite(black))
       return invalid("the image's 'divide_by', 'mean' and 'std' must be finite, and only 'mean' may be zero");
     if (const double white = black + 255 * scale; !holds(type, black, white))
-      return invalid("the image's 'divide_by', 'mean' and 'std' give values from {:.4g} to {:.4g}, which do not suit {}",
-                     black + 0.0, white, name_of(type));
+      return invalid(
+          "the image's 'divide_by', 'mean' and 'std' give values from {:.4g} to {:.4g}, which do not suit {}",
+          black + 0.0, white, name_of(type));
     map.scale[channel] = static_cast<float>(scale);
     map.offset[channel] = static_cast<float>(black);
   }

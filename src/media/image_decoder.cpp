@@ -10,11 +10,16 @@ auto make_image_decoder(Bytes file) -> Result<std::unique_ptr<ImageDecoder>> {
   const auto format = sniff_image_format(file);
   if (!format) return invalid("bytes that begin {} are not an image; {}", quote(as_text(file).substr(0, 16)), remedy);
   switch (*format) {
-    case ImageFormat::jpeg: return make_jpeg_decoder(file);
-    case ImageFormat::png: return make_png_decoder(file);
-    case ImageFormat::webp: return make_webp_decoder(file);
-    case ImageFormat::bmp: return make_bmp_decoder(file);
-    default: return invalid("{} images are not supported; {}", name_of(*format), remedy);
+    case ImageFormat::jpeg:
+      return make_jpeg_decoder(file);
+    case ImageFormat::png:
+      return make_png_decoder(file);
+    case ImageFormat::webp:
+      return make_webp_decoder(file);
+    case ImageFormat::bmp:
+      return make_bmp_decoder(file);
+    default:
+      return invalid("{} images are not supported; {}", name_of(*format), remedy);
   }
 }
 

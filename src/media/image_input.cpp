@@ -20,7 +20,8 @@ auto is_side(std::int64_t side) -> bool { return side >= 1 && side <= max_side; 
 
 auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<void> {
   if (settings.size && !(is_side(input.height) && is_side(input.width)))
-    return invalid("the image's 'size' is [{}, {}]; each side must be from 1 to {}", input.height, input.width, max_side);
+    return invalid("the image's 'size' is [{}, {}]; each side must be from 1 to {}", input.height, input.width,
+                   max_side);
   if (settings.pad < 0 || settings.pad > 255)
     return invalid("the image's 'pad' is {}; it must be from 0 to 255", settings.pad);
   if (const double kept = settings.crop_fraction.value_or(1); std::isnan(kept) || kept < 0.01 || kept > 1)

@@ -14,7 +14,7 @@
 namespace portico {
 
 struct ImageLimits {
-  std::size_t max_pixels = 128'000'000;       ///< In one picture.
+  std::size_t max_pixels = 128'000'000;      ///< In one picture.
   std::size_t max_tensor_bytes = 1UZ << 30;  ///< For the whole batch.
 };
 

@@ -139,7 +139,9 @@ class JpegDecoder final : public ImageDecoder {
     };
   }
 
-  auto unread() const -> Bytes { return std::as_bytes(std::span{jpeg_.src->next_input_byte, jpeg_.src->bytes_in_buffer}); }
+  auto unread() const -> Bytes {
+    return std::as_bytes(std::span{jpeg_.src->next_input_byte, jpeg_.src->bytes_in_buffer});
+  }
 
   // NOLINTBEGIN(modernize-avoid-setjmp-longjmp): libjpeg's way to fail.
   [[noreturn]] void escape() { std::longjmp(on_error_, 1); }
@@ -154,10 +156,14 @@ class JpegDecoder final : public ImageDecoder {
 
   auto failure() -> Failure {
     switch (scan_fault_) {
-      case JpegScan::Fault::truncated: return damaged(ImageFormat::jpeg, ends_early);
-      case JpegScan::Fault::bad_code: return damaged(ImageFormat::jpeg, "its pixels cannot be decoded");
-      case JpegScan::Fault::bad_restart: return damaged(ImageFormat::jpeg, "a restart marker is missing");
-      case JpegScan::Fault::none: break;
+      case JpegScan::Fault::truncated:
+        return damaged(ImageFormat::jpeg, ends_early);
+      case JpegScan::Fault::bad_code:
+        return damaged(ImageFormat::jpeg, "its pixels cannot be decoded");
+      case JpegScan::Fault::bad_restart:
+        return damaged(ImageFormat::jpeg, "a restart marker is missing");
+      case JpegScan::Fault::none:
+        break;
     }
     if (jpeg_.input_scan_number > max_scans)
       return invalid("the JPEG file has more than {} scans; save it again with fewer", max_scans);

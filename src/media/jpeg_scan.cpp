@@ -69,7 +69,8 @@ class BitReader {
 }
 
 template <bool Store>
-[[gnu::always_inline]] inline auto decode_ac(BitReader& reader, const HuffmanTable& table, std::int16_t* block) -> bool {
+[[gnu::always_inline]] inline auto decode_ac(BitReader& reader, const HuffmanTable& table, std::int16_t* block)
+    -> bool {
   std::size_t place = 0;
   std::int16_t value = 0;
   HuffmanStep searched;

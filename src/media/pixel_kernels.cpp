@@ -1,8 +1,8 @@
 #include "media/pixel_kernels.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <cmath>
+#include <cstdint>
 #include <type_traits>
 
 // Highway includes this file again for each instruction set.
@@ -184,7 +184,8 @@ void store_narrowed(std::span<const float> values, std::byte* destination) {
   const std::size_t lanes = hn::Lanes(floats);
   auto* out = reinterpret_cast<T*>(destination);
   std::size_t i = 0;
-  for (; i + lanes <= values.size(); i += lanes) hn::StoreU(narrowed<T>(hn::LoadU(floats, &values[i])), narrow, out + i);
+  for (; i + lanes <= values.size(); i += lanes)
+    hn::StoreU(narrowed<T>(hn::LoadU(floats, &values[i])), narrow, out + i);
   const std::size_t rest = values.size() - i;
   if (rest > 0) hn::StoreN(narrowed<T>(hn::LoadN(floats, &values[i], rest)), narrow, out + i, rest);
 }
@@ -198,20 +199,33 @@ void store_widened(std::span<const float> values, std::byte* destination) {
 void store_as(DType type, std::span<const float> values, std::byte* out) {
   // NOLINTBEGIN(readability-avoid-return-with-void-value)
   switch (type) {
-    case DType::u8: return store_narrowed<std::uint8_t>(values, out);
-    case DType::i8: return store_narrowed<std::int8_t>(values, out);
-    case DType::u16: return store_narrowed<std::uint16_t>(values, out);
-    case DType::i16: return store_narrowed<std::int16_t>(values, out);
-    case DType::i32: return store_narrowed<std::int32_t>(values, out);
-    case DType::f16: return store_narrowed<hwy::float16_t>(values, out);
-    case DType::bf16: return store_narrowed<hwy::bfloat16_t>(values, out);
-    case DType::u32: return store_widened<std::uint32_t>(values, out);
-    case DType::u64: return store_widened<std::uint64_t>(values, out);
-    case DType::i64: return store_widened<std::int64_t>(values, out);
-    case DType::f32: return store_widened<float>(values, out);
-    case DType::f64: return store_widened<double>(values, out);
+    case DType::u8:
+      return store_narrowed<std::uint8_t>(values, out);
+    case DType::i8:
+      return store_narrowed<std::int8_t>(values, out);
+    case DType::u16:
+      return store_narrowed<std::uint16_t>(values, out);
+    case DType::i16:
+      return store_narrowed<std::int16_t>(values, out);
+    case DType::i32:
+      return store_narrowed<std::int32_t>(values, out);
+    case DType::f16:
+      return store_narrowed<hwy::float16_t>(values, out);
+    case DType::bf16:
+      return store_narrowed<hwy::bfloat16_t>(values, out);
+    case DType::u32:
+      return store_widened<std::uint32_t>(values, out);
+    case DType::u64:
+      return store_widened<std::uint64_t>(values, out);
+    case DType::i64:
+      return store_widened<std::int64_t>(values, out);
+    case DType::f32:
+      return store_widened<float>(values, out);
+    case DType::f64:
+      return store_widened<double>(values, out);
     case DType::boolean:
-    case DType::bytes: abort_on_bug("a numeric type");
+    case DType::bytes:
+      abort_on_bug("a numeric type");
   }
   // NOLINTEND(readability-avoid-return-with-void-value)
 }

@@ -14,7 +14,9 @@ namespace portico {
 
 /// Kernels read and write lines of pixels in whole blocks, so every line is allocated with `padded` pixels.
 inline constexpr std::size_t pixel_block = 16;
-constexpr auto padded(std::size_t pixels) -> std::size_t { return (pixels + pixel_block - 1) / pixel_block * pixel_block; }
+constexpr auto padded(std::size_t pixels) -> std::size_t {
+  return (pixels + pixel_block - 1) / pixel_block * pixel_block;
+}
 
 /// Sets red, green and blue to their ITU-R BT.601 luma.
 void make_gray(Pixel* line, std::size_t pixels);

@@ -43,7 +43,7 @@ class PngDecoder final : public ImageDecoder {
     const Bytes exif = find_exif(rest_);
     PORTICO_TRY(guarded([&] {
       png_set_read_fn(png_, this, supply);
-      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);               // Ours give clearer refusals.
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);             // Ours give clearer refusals.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // Inflate no text and no profile.
       png_read_info(png_, info_);
     }));

@@ -13,13 +13,14 @@ namespace portico {
 namespace {
 
 /// A reduced JPEG keeps at least this many pixels for each resized one, so that the filter decides the result.
-constexpr double min_oversampling = 2;
+constexpr double min_oversampling = 2.5;
 
 /// The latest rows of a picture.
 template <class T>
 class RowWindow {
  public:
-  RowWindow(std::size_t rows, std::size_t pixels) : stride_{padded(pixels)}, storage_(1 + rows * stride_), rows_(rows) {}
+  RowWindow(std::size_t rows, std::size_t pixels)
+      : stride_{padded(pixels)}, storage_(1 + rows * stride_), rows_(rows) {}
 
   /// Moves down to start at row `first`, calling `produce(row, pixels)` for each row that comes into view.
   auto slide_to(std::size_t first, auto produce) -> Result<std::span<const T* const>> {

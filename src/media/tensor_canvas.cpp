@@ -57,10 +57,17 @@ void TensorCanvas::write_column(std::size_t x, Interval rows, const FloatPixel* 
       scatter(cells, rows.count, size, address(plane, rows.first, x), width_ * cell_size_);
     };
     switch (cell_size_) {
-      case 3: copy(constant<3>); break;
-      case 4: copy(constant<4>); break;
-      case 12: copy(constant<12>); break;
-      default: copy(cell_size_);
+      case 3:
+        copy(constant<3>);
+        break;
+      case 4:
+        copy(constant<4>);
+        break;
+      case 12:
+        copy(constant<12>);
+        break;
+      default:
+        copy(cell_size_);
     }
   }
 }

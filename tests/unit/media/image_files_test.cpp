@@ -81,12 +81,12 @@ void expect_within(std::string_view group, Difference allowed) {
   ::testing::Test::RecordProperty("largest", std::format("worst {}, mean {:.2f}", largest.worst, largest.mean));
 }
 
-TEST(ImageParity, DecodesEveryKindOfPngWebpAndBmpAsPillowDoes) { expect_within("lossless", {0, 0}); }
-TEST(ImageParity, DecodesEveryKindOfJpegAsPillowDoes) { expect_within("jpeg", {1, 0.5}); }
+TEST(ImageParity, DecodesEveryKindOfFileExactlyAsPillowDoes) { expect_within("exact", {0, 0}); }
+TEST(ImageParity, CropsEveryKindOfJpegAsPillowDoes) { expect_within("jpeg", {1, 0.5}); }
 TEST(ImageParity, DecodesHuffmanScansExactlyAsLibjpegDoes) { expect_within("scan", {0, 0}); }
-TEST(ImageParity, ResizesAsPillowDoes) { expect_within("pillow", {2, 0.5}); }
+TEST(ImageParity, ResizesAsPillowDoes) { expect_within("pillow", {1, 0.5}); }
 TEST(ImageParity, ResizesAsOpenCvDoesWithoutAntialiasing) { expect_within("opencv", {1, 0.5}); }
-TEST(ImageParity, ReducedJpegDecodingStaysCloseToPillow) { expect_within("reduced", {20, 1.25}); }
+TEST(ImageParity, ReducedJpegDecodingStaysCloseToPillow) { expect_within("reduced", {6, 0.5}); }
 
 /// A centre crop, which needs neither the first rows nor the last.
 auto cropped(std::string_view file) -> Result<Tensor> {
@@ -164,7 +164,9 @@ TEST(DamagedImage, NeverCrashesOrPrintsAndNeverChangesAPngUnnoticed) {
 }
 
 TEST(OddImage, IsRefusedWithTheCause) {
-  const auto refusal = [](const char* name) { return message_of(convert_one(case_file(name), DType::u8, {1, 3, 8, 8})); };
+  const auto refusal = [](const char* name) {
+    return message_of(convert_one(case_file(name), DType::u8, {1, 3, 8, 8}));
+  };
   EXPECT_THAT(refusal("many-scans.jpg"), HasSubstr("more than 100 scans"));
   EXPECT_THAT(refusal("12-bit.jpg"), HasSubstr("12-bit JPEG images are not supported"));
   EXPECT_THAT(refusal("lossless-gray.jpg"), HasSubstr("such as a lossless one, is not supported"));

@@ -85,8 +85,10 @@ TEST(ImagePlacement, FollowsThePresetsAndCoversAnOblongInput) {
   const auto numbers = [](const Placement& p) {
     return std::array{p.y.resized, p.x.resized, p.y.kept.first, p.x.kept.first, p.y.offset, p.x.offset};
   };
-  EXPECT_THAT(numbers(place({480, 640}, {224, 224}, must(image_preset("imagenet")))), ElementsAre(256, 341, 16, 58, 0, 0));
-  EXPECT_THAT(numbers(place({1080, 1920}, {640, 640}, must(image_preset("yolo")))), ElementsAre(360, 640, 0, 0, 140, 0));
+  EXPECT_THAT(numbers(place({480, 640}, {224, 224}, must(image_preset("imagenet")))),
+              ElementsAre(256, 341, 16, 58, 0, 0));
+  EXPECT_THAT(numbers(place({1080, 1920}, {640, 640}, must(image_preset("yolo")))),
+              ElementsAre(360, 640, 0, 0, 140, 0));
   const ImageSettings short_side{.fit = ImageFit::crop, .short_side = 120};
   EXPECT_THAT(numbers(place({100, 400}, {100, 200}, short_side)), ElementsAre(120, 480, 10, 140, 0, 0));
   EXPECT_THAT(numbers(place({400, 100}, {100, 200}, short_side)), ElementsAre(800, 200, 350, 0, 0, 0));

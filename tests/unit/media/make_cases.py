@@ -105,10 +105,10 @@ def orientations():
         for fit, filter in itertools.product(FITS, FILTERS):
             expect("pillow", name, (35, 35), fit, filter)
             expect("opencv", name, (35, 35), fit, filter, antialias=False)
-        expect("lossless", keep(f"turned-{value}.webp", encoded(SMALL, "WEBP", exif=exif(value))))
-        expect("jpeg", keep(f"turned-{value}.jpg", encoded(SMALL, "JPEG", exif=exif(value, ">"))))
+        expect("exact", keep(f"turned-{value}.webp", encoded(SMALL, "WEBP", exif=exif(value))))
+        expect("exact", keep(f"turned-{value}.jpg", encoded(SMALL, "JPEG", exif=exif(value, ">"))))
     late = odd_files.png(np.asarray(SMALL), after=odd_files.chunk(b"eXIf", exif(6)[6:]))
-    expect("lossless", keep("late-exif.png", late), like=SMALL.transpose(Image.Transpose.ROTATE_270))
+    expect("exact", keep("late-exif.png", late), like=SMALL.transpose(Image.Transpose.ROTATE_270))
 
 
 def kinds():
@@ -134,11 +134,11 @@ def kinds():
         ),
     }
     for name, file in files.items():
-        expect("lossless", keep(f"kind-{name}", file))
+        expect("exact", keep(f"kind-{name}", file))
         expect("pillow", f"kind-{name}", (14, 14), "crop")
-    expect("lossless", "kind-RGB.png", mode="L")
+    expect("exact", "kind-RGB.png", mode="L")
     # Pillow clips 16-bit grey at 255 instead of scaling it.
-    expect("lossless", keep("kind-16-bit-gray.png", odd_files.png(deep[..., :1])), like=SMALL.getchannel("R"))
+    expect("exact", keep("kind-16-bit-gray.png", odd_files.png(deep[..., :1])), like=SMALL.getchannel("R"))
 
 
 def jpegs():
@@ -165,7 +165,7 @@ def jpegs():
         "flat": encoded(SMALL.resize((70, 1)), "JPEG"),
     }
     for name, file in files.items():
-        expect("jpeg", keep(f"kind-{name}.jpg", file))
+        expect("exact", keep(f"kind-{name}.jpg", file))
         expect("jpeg", f"kind-{name}.jpg", (14, 14), "crop")
     for name in "rocket.jpg", "retina.jpg", "hubble_deep_field.jpg":
         shutil.copy(Path(skimage.data.data_dir, name), FOLDER)
@@ -177,7 +177,7 @@ def jpegs():
         file = encoded(CAT.resize((897, 601)), "JPEG", exif=exif(value), quality=90, subsampling=subsampling)
         name = keep(f"large-{value}.jpg", file)
         expect("jpeg", name, (49, 49), "crop")
-        for side, fit in itertools.product([30, 60, 120], ["stretch", "crop"]):
+        for side, fit in itertools.product([25, 50, 100], ["stretch", "crop"]):
             expect("reduced", name, (side, side), fit)
 
 
@@ -186,7 +186,9 @@ def scans():
     pictures = [CAT, noise(203, 150), Image.fromarray(skimage.data.text())]
     for number, (picture, quality, optimize) in enumerate(itertools.product(pictures, [1, 50, 95, 100], [False, True])):
         options = {"subsampling": number % 3, "restart_marker_blocks": [0, 1, 0, 7, 300][number % 5]}
-        expect("scan", keep(f"scan-{number}.jpg", encoded(picture, "JPEG", quality=quality, optimize=optimize, **options)))
+        expect(
+            "scan", keep(f"scan-{number}.jpg", encoded(picture, "JPEG", quality=quality, optimize=optimize, **options))
+        )
 
 
 def quirks():
@@ -207,7 +209,7 @@ def quirks():
         "broken-exif": encoded(SMALL, "JPEG", exif=b"Exif\0\0II*\0\xff\xff\xff\xff"),
     }
     for name, file in files.items():
-        expect("jpeg", keep(f"quirk-{name}.jpg", file), like=Image.open(io.BytesIO(plain)))
+        expect("exact", keep(f"quirk-{name}.jpg", file), like=Image.open(io.BytesIO(plain)))
     rgb = np.asarray(SMALL)
     files = {
         "no-end.png": odd_files.png(rgb)[:-12],
@@ -218,7 +220,7 @@ def quirks():
         "trailer.webp": encoded(SMALL, "WEBP", lossless=True) + bytes(9),
     }
     for name, file in files.items():
-        expect("lossless", keep(f"quirk-{name}", file), like=SMALL)
+        expect("exact", keep(f"quirk-{name}", file), like=SMALL)
 
 
 def refusals():

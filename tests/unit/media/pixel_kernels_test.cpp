@@ -75,7 +75,8 @@ TEST_P(PixelKernels, BlendColumns) {
     for (std::size_t x = 0; x < pixels; ++x)
       for (std::size_t c = 0; c < 3; ++c) {
         double sum = 0;
-        for (std::size_t tap = 0; tap < taps.count; ++tap) sum += line[taps.first[x] + tap][c] * taps.weights_of(x)[tap];
+        for (std::size_t tap = 0; tap < taps.count; ++tap)
+          sum += line[taps.first[x] + tap][c] * taps.weights_of(x)[tap];
         ASSERT_NEAR(out[x][c], sum, 1e-3);
       }
   }
@@ -121,7 +122,8 @@ TEST_P(PixelKernels, StoreAsRoundsToNearestAndWritesNothingElse) {
       auto out = expected;
       visit_fixed_width(row.type, [&]<class T>(std::type_identity<T>) {
         for (std::size_t i = 0; i < count; ++i)
-          reinterpret_cast<T*>(expected.data())[i] = static_cast<T>(std::is_integral_v<T> ? std::rint(values[i]) : values[i]);
+          reinterpret_cast<T*>(expected.data())[i] =
+              static_cast<T>(std::is_integral_v<T> ? std::rint(values[i]) : values[i]);
       });
       store_as(row.type, values, out.data());
       ASSERT_EQ(out, expected) << row.name;
