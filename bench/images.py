@@ -8,11 +8,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 
 import cv2
 import numpy as np
-import skimage.data
+import PIL
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -23,6 +24,7 @@ from bench.rounds import CannotRunError, take_turns
 
 type Tensor = NDArray[np.float32]
 
+TILES = ["motorcycle_left.png", "chelsea.png", "rocket.jpg", "coffee.png", "astronaut.png"]  # scikit-image's.
 SIDE = 224
 SHORT_SIDE = 256
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
@@ -47,20 +49,12 @@ WORKLOADS = [Workload(640, 480, 300, 1.5), Workload(1920, 1080, 60, 1.5), Worklo
 
 def photograph(width: int, height: int) -> bytes:
     """Real photographs side by side at their own resolution: an enlarged one would be far too easy to decode."""
-    tiles = itertools.cycle(
-        [
-            skimage.data.stereo_motorcycle()[0],
-            skimage.data.chelsea(),
-            skimage.data.rocket(),
-            skimage.data.coffee(),
-            skimage.data.astronaut(),
-        ]
-    )
+    tiles = itertools.cycle(Image.open(io.BytesIO((files("skimage.data") / name).read_bytes())) for name in TILES)
     canvas = Image.new("RGB", (width, height))
     for top in range(0, height, 300):
         left = 0
         while left < width:
-            tile = Image.fromarray(next(tiles))
+            tile = next(tiles)
             canvas.paste(tile, (left, top))
             left += tile.width
     file = io.BytesIO()
@@ -162,7 +156,7 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
         [
             "## Images",
             "CPU time from a JPEG (quality 90, 4:2:0) to the `imagenet` preset's FP32 tensor, and its ratio to "
-            f"Portico's. OpenCV {cv2.__version__} does not antialias; Portico and Pillow {Image.__version__} do.",
+            f"Portico's. OpenCV {cv2.__version__} does not antialias; Portico and Pillow {PIL.__version__} do.",
             table(list(rows[0]), [list(row.values()) for row in rows]),
         ]
     )

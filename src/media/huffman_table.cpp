@@ -1,6 +1,7 @@
 #include "media/huffman_table.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace portico {
 namespace {
@@ -44,7 +45,7 @@ HuffmanTable::HuffmanTable(Kind kind, std::span<const std::uint8_t, 16> counts,
     const int spare_bits = index_bits - lead.bits;
     if (lead.bits == 0 || spare_bits <= 0 || lead.advance == HuffmanStep::end_of_block) continue;
     const std::size_t rest = (index << lead.bits) % index_count;
-    if (singles[rest].bits > 0 && settled_by[rest] <= spare_bits)
+    if (singles[rest].bits > 0 && std::cmp_less_equal(settled_by[rest], spare_bits))
       steps_[index] = joined(lead, index >> spare_bits, singles[rest]);
   }
 }

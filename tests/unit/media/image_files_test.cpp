@@ -110,8 +110,8 @@ TEST(DamagedImage, FailsIfCutShortUnlessEveryPixelIsThere) {
   for (const std::string& name : every_kind()) {
     const std::string file = case_file(name);
     const Tensor whole = must(cropped(file));
-    for (std::size_t trial = 0; trial < 200; ++trial) {
-      const std::size_t size = trial < 30 ? file.size() - 1 - trial : trial < 130 ? trial - 30 : random() % file.size();
+    for (std::size_t trial = 0; trial < 300; ++trial) {
+      const std::size_t size = std::array{file.size() - 1 - trial / 3, trial / 3, random() % file.size()}[trial % 3];
       SCOPED_TRACE(std::format("{} cut to {} of {}", name, size, file.size()));
       const auto tensor = cropped(std::string_view{tight_copy(file.substr(0, size))});
       if (!tensor) {

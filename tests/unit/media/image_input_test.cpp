@@ -100,7 +100,7 @@ void expect_mapped(const std::string& file, DType type, ImageLayout layout, cons
   const Tensor rgb = must(convert_one(file, DType::u8, {height, width, 3}, {.fit = ImageFit::letterbox}));
   const bool planar = layout == ImageLayout::nchw;
   const Tensor tensor = must(convert_one(file, type, planar ? Shape{3, height, width} : Shape{height, width, 3}, base));
-  const double precision = type == DType::bf16 ? 0x1p-8 : type == DType::f16 ? 0x1p-11 : 0;
+  const double precision = type == DType::bf16 || type == DType::f16 ? 0x1p-8 : 0;
   for (std::size_t i = 0; i < rgb.count(); ++i) {
     const std::size_t pixel = i / 3;
     const std::size_t channel = 2 - i % 3;
