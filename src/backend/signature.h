@@ -19,6 +19,7 @@ struct TensorSpec {
   std::optional<Shape> shape;       ///< Absent if even the rank is free.
   bool optional = false;            ///< An input that a request may leave out.
   std::vector<std::string> labels;  ///< Names for the positions along an output's last axis, if it has any.
+  bool softmax = false;             ///< An output whose values become probabilities before they are ranked.
 
   auto accepts(ShapeView actual) const -> bool;
 };
