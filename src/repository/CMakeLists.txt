@@ -1,1 +1,4 @@
-portico_library(repository SOURCES foreign_formats.cpp model_file.cpp source.cpp USES backend PRIVATE absl::strings)
+portico_library(repository
+  SOURCES foreign_formats.cpp labels.cpp model_file.cpp source.cpp text_file.cpp
+  USES backend
+  PRIVATE absl::strings)

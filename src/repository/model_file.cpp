@@ -12,7 +12,6 @@
 #include <absl/strings/ascii.h>
 
 #include "base/text.h"
-#include "repository/foreign_formats.h"
 
 namespace portico {
 namespace {
@@ -45,18 +44,7 @@ auto is_file(const fs::path& path) -> bool {
   return fs::is_regular_file(path, ignored);
 }
 
-auto sample(const fs::path& path) -> Result<FileSample> {
-  std::error_code error;
-  const auto status = fs::status(path, error);
-  if (error) return cannot_read(path, error);
-  if (!fs::is_regular_file(status)) return invalid("{} is not a regular file", quote(path.native()));
-
-  std::ifstream file{path, std::ios::binary};
-  if (!file) return cannot_read(path, {errno, std::generic_category()});
-  std::string head(4096, '\0');
-  head.resize(static_cast<std::size_t>(file.read(head.data(), std::ssize(head)).gcount()));
-  return FileSample{path, extension_of(path), std::move(head)};
-}
+auto sample(const fs::path& path) -> Result<FileSample> { return sample_file(path, 4096); }
 
 auto format_of(const fs::path& path) -> const FormatRow* {
   const auto* row = std::ranges::find(formats, extension_of(path), &FormatRow::extension);
@@ -95,6 +83,20 @@ auto explain_unknown(const FileSample& file) -> Failure {
 }
 
 }  // namespace
+
+auto sample_file(const fs::path& path, std::size_t max_bytes) -> Result<FileSample> {
+  std::error_code error;
+  const auto status = fs::status(path, error);
+  if (error) return cannot_read(path, error);
+  if (!fs::is_regular_file(status)) return invalid("{} is not a regular file", quote(path.native()));
+
+  std::ifstream file{path, std::ios::binary};
+  if (!file) return cannot_read(path, {errno, std::generic_category()});
+  std::string head(std::min<std::size_t>(max_bytes, fs::file_size(path, error)), '\0');
+  head.resize(static_cast<std::size_t>(file.read(head.data(), std::ssize(head)).gcount()));
+  if (file.bad()) return cannot_read(path, {errno, std::generic_category()});
+  return FileSample{path, extension_of(path), std::move(head)};
+}
 
 auto list_folder(const fs::path& folder) -> Result<Listing> {
   Listing listing{.path = folder};

@@ -2,6 +2,7 @@
 
 // Telling which file is a model, and in what format.
 
+#include <cstddef>
 #include <filesystem>
 #include <optional>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "backend/engine.h"
 #include "base/result.h"
+#include "repository/foreign_formats.h"
 
 namespace portico {
 
@@ -22,6 +24,9 @@ struct Listing {
   std::vector<std::filesystem::path> files;
   std::vector<std::filesystem::path> folders;
 };
+
+/// The start of a regular file.
+auto sample_file(const std::filesystem::path& path, std::size_t max_bytes) -> Result<FileSample>;
 
 auto list_folder(const std::filesystem::path& folder) -> Result<Listing>;
 
