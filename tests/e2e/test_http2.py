@@ -91,10 +91,12 @@ def test_padding_is_dropped_and_its_window_given_back(http2):
     assert_answered(http2.finish(call), x)
 
 
-def test_refused_calls_give_their_window_back(http2):
+def test_data_in_flight_to_refused_calls_costs_the_connection_nothing(http2):
     for _ in range(2 * http2.whole.may_send // MIB):
-        assert http2.call("Absent", framed(bytes(MIB))).status == grpc.StatusCode.UNIMPLEMENTED
-    assert_answered(http2.call("ModelInfer", framed(echo(LARGE))), LARGE)
+        call = http2.open_call("Absent")
+        http2.wait(lambda call=call: call.reset is not None)
+        assert not http2.offer(call, framed(bytes(MIB)))  # As a distant client would have sent by now.
+        assert_serves(http2)
 
 
 @pytest.mark.parametrize("window", [1, 1000])
