@@ -4,8 +4,7 @@ add_executable(bare_engine bare_engine.cpp)
 target_link_libraries(bare_engine PRIVATE CLI11::CLI11 onnxruntime::onnxruntime)
 
 add_executable(empty_server empty_server.cpp)
-target_link_libraries(empty_server PRIVATE portico::transport)
-portico_use_fast_allocator(empty_server)
+target_link_libraries(empty_server PRIVATE portico::allocator portico::transport)
 
 add_executable(image_kernel image_kernel.cpp)
 target_link_libraries(image_kernel PRIVATE CLI11::CLI11 portico::media)

@@ -23,12 +23,3 @@ function(portico_test name)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 endfunction()
-
-# portico_use_fast_allocator(PROGRAM): replaces operator new in a program and its libraries. Sanitizers bring their own.
-function(portico_use_fast_allocator program)
-  if(NOT PORTICO_SANITIZERS)
-    find_package(mimalloc CONFIG REQUIRED)
-    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/allocator.cpp)
-    target_link_libraries(${program} PRIVATE mimalloc)
-  endif()
-endfunction()

@@ -1,4 +1,13 @@
+# Sanitizers bring an allocator of their own.
+add_library(portico_allocator OBJECT allocator.cpp)
+add_library(portico::allocator ALIAS portico_allocator)
+target_link_libraries(portico_allocator PRIVATE portico::base)
+if(NOT PORTICO_SANITIZERS)
+  find_package(mimalloc CONFIG REQUIRED)
+  target_link_libraries(portico_allocator PRIVATE mimalloc)
+  target_compile_definitions(portico_allocator PRIVATE PORTICO_USE_MIMALLOC)
+endif()
+
 add_executable(portico arguments.cpp example_call.cpp inspect.cpp main.cpp model_summary.cpp serve.cpp)
-target_link_libraries(portico PRIVATE portico::server absl::log_globals absl::strings Boost::json CLI11::CLI11
+target_link_libraries(portico PRIVATE portico::allocator portico::server absl::log_globals absl::strings Boost::json CLI11::CLI11
                                       spdlog::spdlog)
-portico_use_fast_allocator(portico)

@@ -22,6 +22,9 @@ void add_model_flags(CLI::App& app, ServerSettings& settings) {
       ->type_name("NAME");
   app.add_option("--device", settings.overrides.device, "cpu, or an OpenVINO device such as GPU [cpu]")
       ->type_name("NAME");
+  app.add_option("--image", settings.overrides.image, "How pictures are scaled: raw, unit, imagenet or yolo")
+      ->type_name("PRESET");
+  app.add_option("--labels", settings.overrides.labels, "The names of the classes, one a line")->type_name("FILE");
   app.add_option("--threads", settings.threads, "Cores to use [those that affinity and the cgroup quota allow]")
       ->type_name("N")
       ->check(CLI::Range{1, 4096}.description(""));
@@ -40,6 +43,10 @@ void add_limit_flags(CLI::App& app, ServerSettings& settings) {
   add_size_flag(app, "--max-buffered-size", settings.max_buffered_size,
                 "All requests and replies held at once [a quarter of the memory limit]");
   app.add_option("--max-queue", settings.max_queue, "Waiting requests per model [1024]")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber.description(""))
+      ->group("Limits");
+  app.add_option("--max-pixels", settings.max_pixels, "Pixels in one picture [128000000]")
       ->type_name("N")
       ->check(CLI::PositiveNumber.description(""))
       ->group("Limits");

@@ -21,6 +21,9 @@ auto to_json(std::span<const TensorSpec> specs) -> json::array {
                     {"datatype", name_of(spec.type)},
                     {"shape", spec.shape ? json::array(spec.shape->begin(), spec.shape->end()) : json::value{}},
                     {"optional", spec.optional}});
+    json::object& entry = list.back().as_object();
+    if (spec.also_takes != Encoded::nothing) entry["also_takes"] = name_of(spec.also_takes);
+    if (!spec.labels.empty()) entry["label_count"] = spec.labels.size();
   }
   return list;
 }

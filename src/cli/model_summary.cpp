@@ -15,6 +15,14 @@ auto printable(std::string_view name) -> std::string {
   return quoted.size() == name.size() + 2 ? std::string{name} : quoted;
 }
 
+auto notes_on(const TensorSpec& tensor) -> std::string {
+  std::string notes;
+  if (tensor.also_takes != Encoded::nothing) notes += std::format(", or {}", name_of(tensor.also_takes));
+  if (tensor.optional) notes += ", optional";
+  if (!tensor.labels.empty()) notes += std::format(", {} labels", tensor.labels.size());
+  return notes;
+}
+
 }  // namespace
 
 auto summarize(const ModelVersion& model) -> std::string {
@@ -29,7 +37,7 @@ auto summarize(const ModelVersion& model) -> std::string {
                                  name_of(spec.file.format), spec.engine, spec.device, name_of(spec.precision));
   const auto add_line = [&](std::string_view kind, const TensorSpec& tensor) {
     std::format_to(std::back_inserter(text), "  {:8}  {:{}}  {}{}\n", kind, printable(tensor.name), width,
-                   describe(tensor), tensor.optional ? ", optional" : "");
+                   describe(tensor), notes_on(tensor));
   };
   for (const TensorSpec& input : signature.inputs) add_line("input", input);
   for (const TensorSpec& output : signature.outputs) add_line("output", output);

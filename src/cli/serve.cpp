@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/example_call.h"
 #include "cli/model_summary.h"
@@ -97,6 +98,7 @@ auto start(Server& server, const ServeCommand& command, const std::stop_token& g
   }
   if (give_up.stop_requested()) return {};
   if (models.empty()) return invalid("there is no model to serve");
+  release_free_memory();
   print_summary(models, addresses);
   return {};
 }

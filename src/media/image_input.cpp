@@ -26,6 +26,9 @@ auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<vo
     return invalid("the image's 'pad' is {}; it must be from 0 to 255", settings.pad);
   if (const double kept = settings.crop_fraction.value_or(1); std::isnan(kept) || kept < 0.01 || kept > 1)
     return invalid("the image's 'crop_fraction' is {}; it must be from 0.01 to 1", kept);
+  if (settings.fit != ImageFit::stretch && input.height == any_size && input.width == any_size)
+    return invalid(
+        "the model leaves the height and width free, so there is nothing to crop or pad to; set the image's 'size'");
   if (!settings.short_side) return {};
   if (settings.fit != ImageFit::crop) return invalid("the image's 'short_side' needs 'fit: crop'");
   if (input.height == any_size || input.width == any_size)

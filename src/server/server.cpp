@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "protocols/admin/admin.h"
 #include "protocols/kserve/kserve.h"
+#include "repository/labels.h"
 #include "repository/source.h"
 #include "serving/loader.h"
 
@@ -16,9 +17,20 @@ namespace {
 
 auto version_of(const FoundModel& found) -> std::int64_t { return found.spec ? found.spec->version : 1; }
 
-void apply(const ModelOverrides& overrides, ModelSpec& spec) {
+auto apply(const ModelOverrides& overrides, std::size_t model_count, ModelSpec& spec) -> Result<void> {
   spec.engine = overrides.engine.value_or(spec.engine);
   spec.device = overrides.device.value_or(spec.device);
+  if ((overrides.image || overrides.labels) && model_count > 1) {
+    return invalid("--image and --labels need a single model, but there are {}; put them in each one's portico.yaml",
+                   model_count);
+  }
+  if (overrides.image) {
+    PORTICO_ASSIGN(spec.forced_image, image_preset(*overrides.image));
+  }
+  if (overrides.labels) {
+    PORTICO_ASSIGN(spec.forced_labels, read_labels(*overrides.labels));
+  }
+  return {};
 }
 
 }  // namespace
@@ -60,7 +72,7 @@ auto Server::load_models(const std::stop_token& give_up) -> std::vector<LoadRepo
 
   for (const FoundModel& found : wanted) {
     if (give_up.stop_requested()) return reports;
-    auto model = found.spec.and_then([this](const ModelSpec& spec) { return load(spec); });
+    auto model = found.spec.and_then([&](const ModelSpec& spec) { return load(spec, wanted.size()); });
     catalog_.set(found.name, version_of(found),
                  model.transform_error([](const Error& error) { return error.within("it failed to load"); }));
     reports.push_back({found.name, std::move(model)});
@@ -70,15 +82,19 @@ auto Server::load_models(const std::stop_token& give_up) -> std::vector<LoadRepo
   return reports;
 }
 
-auto Server::load(ModelSpec spec) -> Result<ModelHandle> {
-  apply(settings_.overrides, spec);
+auto Server::load(ModelSpec spec, std::size_t model_count) -> Result<ModelHandle> {
+  PORTICO_TRY(apply(settings_.overrides, model_count, spec));
   PORTICO_ASSIGN(Engine * engine, engines_.choose(spec));
-  return load_model(std::move(spec), *engine, {workers_, workers_.size(), settings_.max_queue});
+  return load_model(std::move(spec), *engine,
+                    {.queues = {workers_, alarms_, workers_.size(), settings_.max_queue},
+                     .budget = budget_,
+                     .limits = {settings_.max_pixels, settings_.limits.max_request_size}});
 }
 
 void Server::stop(TimePoint deadline) {
   if (transport_) transport_->drain(deadline);
   workers_.finish();
+  alarms_.stop();
 }
 
 }  // namespace portico

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/alarm_clock.h"
 #include "base/byte_budget.h"
 #include "base/worker_pool.h"
 #include "server/engines.h"
@@ -38,12 +39,13 @@ class Server {
   void stop(TimePoint deadline);
 
  private:
-  auto load(ModelSpec spec) -> Result<ModelHandle>;
+  auto load(ModelSpec spec, std::size_t model_count) -> Result<ModelHandle>;
 
   ServerSettings settings_;
   Engines engines_;
   ByteBudget budget_;
   WorkerPool workers_;
+  AlarmClock alarms_;
   transport::Router router_;
   std::unique_ptr<transport::Transport> transport_;
   Catalog catalog_;

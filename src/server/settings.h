@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "media/image_input.h"
 #include "transport/limits.h"
 
 namespace portico {
@@ -13,6 +15,10 @@ namespace portico {
 struct ModelOverrides {
   std::optional<std::string> engine;
   std::optional<std::string> device;
+
+  // These need a single model.
+  std::optional<std::string> image;  ///< A preset's name.
+  std::optional<std::filesystem::path> labels;
 };
 
 struct ServerSettings {
@@ -21,6 +27,7 @@ struct ServerSettings {
   std::optional<unsigned> threads;               ///< By default, as many as the process may use.
   std::optional<std::size_t> max_buffered_size;  ///< By default, a quarter of the memory limit.
   std::size_t max_queue = 1024;
+  std::size_t max_pixels = ImageLimits{}.max_pixels;
   transport::Limits limits;
 };
 

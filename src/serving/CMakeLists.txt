@@ -1,5 +1,5 @@
 portico_library(serving
   SOURCES
-    batching.cpp catalog.cpp job.cpp job_queue.cpp loader.cpp model_version.cpp runner.cpp scheduler.cpp trial.cpp
-    validation.cpp
+    adapter.cpp batching.cpp catalog.cpp job.cpp job_queue.cpp loader.cpp model_version.cpp runner.cpp scheduler.cpp
+    tensor_settings.cpp trial.cpp validation.cpp work_queue.cpp
   USES backend media)

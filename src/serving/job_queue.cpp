@@ -6,6 +6,12 @@
 
 namespace portico {
 
+auto JobQueue::earliest_deadline() const -> TimePoint {
+  TimePoint earliest = never;
+  for (const Job& job : jobs_) earliest = std::min(earliest, job.request.deadline);
+  return earliest;
+}
+
 void JobQueue::push(Job job) {
   const auto rank = [](const Job& queued) { return queued.request.priority - 1; };  // 0 wraps around to last.
   const auto place = job.request.priority == 0 ? jobs_.end() : std::ranges::upper_bound(jobs_, rank(job), {}, rank);

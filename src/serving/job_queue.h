@@ -15,6 +15,8 @@ class JobQueue {
   auto size() const -> std::size_t { return jobs_.size(); }
   auto empty() const -> bool { return jobs_.empty(); }
 
+  auto earliest_deadline() const -> TimePoint;
+
   void push(Job job);
 
   /// Removes the first job, and those near the front that can share its batch.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "serving/scheduler.h"
+#include "serving/tensor_settings.h"
 #include "serving/trial.h"
 
 namespace portico {
@@ -28,22 +29,24 @@ auto decide_batching(Mode mode, Runner& runner) -> BatchingStatus {
 }  // namespace
 
 auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources) -> Result<ModelHandle> {
-  PORTICO_ASSIGN(auto network, engine.load(spec.file, {spec.device, spec.precision, resources.worker_count}));
-  auto runner = std::make_unique<Runner>(std::move(network));
+  PORTICO_ASSIGN(auto network, engine.load(spec.file, {spec.device, spec.precision, resources.queues.concurrency}));
+  PORTICO_ASSIGN(Adaptation adaptation, plan_adaptation(spec, network->signature()));
+  auto runner = std::make_shared<Runner>(std::move(network));
 
-  SchedulePolicy policy{.concurrency = resources.worker_count, .max_queue = resources.max_queue};
+  SchedulePolicy policy;
   BatchingStatus batching = decide_batching(spec.batching.mode, *runner);
   if (batching.on) {
     policy.batch = {static_cast<std::int64_t>(spec.batching.max_rows),
                     spec.batching.mode == Mode::declared ? largest_declared_batch : largest_automatic_batch};
   }
   if (runner->network().facts().predictable_cost) policy.quick_shapes = measure_quick_shapes(*runner);
+  auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), resources.queues);
 
   spec.engine = engine.name();
-  return std::make_shared<const ModelVersion>(ModelVersion{
-      .spec = std::move(spec),
-      .batching = std::move(batching),
-      .servables = {{"", std::make_shared<Scheduler>(std::move(runner), std::move(policy), resources.workers)}}});
+  return std::make_shared<const ModelVersion>(
+      ModelVersion{.spec = std::move(spec),
+                   .batching = std::move(batching),
+                   .servables = {{"", make_adapter(std::move(scheduler), std::move(adaptation), resources)}}});
 }
 
 }  // namespace portico

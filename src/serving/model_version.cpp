@@ -15,13 +15,7 @@ auto admit(const ModelVersion& model, Request& request) -> Result<Servable*> {
     return invalid("there is no signature {}; the signatures are {}", quote(request.signature),
                    quote_all(std::views::keys(model.servables)));
   }
-  const Signature& signature = found->second->signature();
-  PORTICO_TRY(arrange(request, signature));
-  auto spec = signature.inputs.begin();
-  for (const auto& [name, tensor] : request.inputs) {
-    while (spec->name != name) ++spec;
-    PORTICO_TRY(check_input(*spec, tensor));
-  }
+  PORTICO_TRY(arrange(request, found->second->signature()));
   return found->second.get();
 }
 

@@ -23,7 +23,7 @@ struct ModelVersion {
 
   auto default_signature() const -> const Signature& { return servables.begin()->second->signature(); }
 
-  /// The way in for every protocol: validates the request, then behaves as `Servable::submit`.
+  /// The way in for every protocol: picks the signature and checks the names, then behaves as `Servable::submit`.
   void submit(Request request, std::unique_ptr<Sink> sink) const;
 };
 

@@ -23,17 +23,22 @@ thread_local std::vector<Gathering> gatherings;
 
 }  // namespace
 
-Scheduler::Scheduler(std::unique_ptr<Runner> runner, SchedulePolicy policy, Executor& workers)
-    : runner_{std::move(runner)}, policy_{std::move(policy)}, quick_batch_{policy_.batch}, workers_{workers} {
-  for (const Shape& shape : policy_.quick_shapes)
+Scheduler::Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, const QueueResources& resources)
+    : runner_{std::move(runner)},
+      policy_{std::move(policy)},
+      quick_batch_{policy_.batch},
+      queue_{std::make_shared<WorkQueue>(resources, policy_.batch,
+                                         [runner = runner_](std::span<Job> jobs) { runner->run(jobs); })} {
+  for (const Shape& shape : policy_.quick_shapes) {
     quick_batch_.rows = std::min(quick_batch_.rows, shape.empty() ? 0 : shape[0]);
+  }
 }
 
 void Scheduler::submit(Request request, std::unique_ptr<Sink> sink) {
   if (is_quick(request)) {
     gather_on_loop({std::move(request), std::move(sink)});
   } else {
-    enqueue({std::move(request), std::move(sink)});
+    queue_->push({std::move(request), std::move(sink)});
   }
 }
 
@@ -59,7 +64,7 @@ void Scheduler::gather_on_loop(Job job) {
   if (gathering->jobs.size() < most_gathered) {
     gathering->jobs.push_back(std::move(job));
   } else {
-    enqueue(std::move(job));
+    queue_->push(std::move(job));
   }
 }
 
@@ -76,44 +81,7 @@ void Scheduler::run_on_loop(std::span<Job> jobs) {
     if (end - start > policy_.longest_quick_run) demoted_until_ = end + demotion_factor * (end - start);
     start = end;
   }
-  for (Job& job : jobs) enqueue(std::move(job));
-}
-
-void Scheduler::enqueue(Job job) {
-  std::unique_lock lock{mutex_};
-  std::vector<Job> abandoned = queue_.size() < policy_.max_queue ? std::vector<Job>{} : queue_.take_abandoned();
-  if (queue_.size() >= policy_.max_queue) {
-    lock.unlock();
-    job.end(
-        fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", policy_.max_queue));
-    return;
-  }
-  queue_.push(std::move(job));
-  const bool needs_worker = workers_called_ < policy_.concurrency;
-  if (needs_worker) ++workers_called_;
-  lock.unlock();
-
-  if (needs_worker) call_worker();
-  for (Job& stale : abandoned) stale.end_if_abandoned();
-}
-
-void Scheduler::call_worker() {
-  workers_.post([self = shared_from_this()] { self->run_next_batch(); });
-}
-
-void Scheduler::run_next_batch() {
-  std::unique_lock lock{mutex_};
-  std::vector<Job> jobs = queue_.take_batch(policy_.batch);
-  lock.unlock();
-  runner_->run(jobs);
-
-  lock.lock();
-  if (queue_.empty()) {
-    --workers_called_;
-    return;
-  }
-  lock.unlock();
-  call_worker();  // From the back of the pool's line.
+  for (Job& job : jobs) queue_->push(std::move(job));
 }
 
 }  // namespace portico

@@ -58,13 +58,17 @@ void close_array(std::string& json) {
 }
 
 template <class T>
+void append_element(std::string& json, T value) {
+  std::array<char, longest_element> text;
+  json.append(text.data(), write_element(text.data(), value));
+}
+
+template <class T>
 void append_numbers(std::string& json, std::span<const T> values) {
   json += '[';
-  std::array<char, longest_element + 1> text{};
   for (const T value : values) {
-    char* end = write_element(text.data(), value);
-    *end++ = ',';
-    json.append(text.data(), end);
+    append_element(json, value);
+    json += ',';
   }
   close_array(json);
 }
@@ -91,6 +95,9 @@ void append_elements(std::string& json, const Tensor& tensor) {
     visit_fixed_width(tensor.type, [&]<class T>(std::type_identity<T>) { append_numbers(json, tensor.values<T>()); });
   }
 }
+
+void append_number(std::string& json, float number) { append_element(json, number); }
+void append_number(std::string& json, double number) { append_element(json, number); }
 
 void append_shape(std::string& json, ShapeView shape) { append_numbers(json, shape); }
 

@@ -128,7 +128,14 @@ auto Connection::read_once() -> bool {
 
 void Connection::choose_session(Bytes bytes) {
   first_bytes_ += as_text(bytes);
-  if (first_bytes_.size() < http2_start.size() && http2_start.starts_with(first_bytes_)) return;
+  if (first_bytes_.size() < http2_start.size() && http2_start.starts_with(first_bytes_)) {
+    wake_at(now() + services_.limits.read_timeout);
+  } else {
+    start_session();
+  }
+}
+
+void Connection::start_session() {
   session_ = (first_bytes_.starts_with(http2_start) ? make_http2_session : make_http1_session)(*this, services_);
   session_->on_read(as_bytes(first_bytes_));
   std::string{}.swap(first_bytes_);
@@ -204,6 +211,7 @@ void Connection::on_timer() {
     return;
   }
   wake_at(closing_time());
+  if (phase_ == Phase::open && !session_) start_session();  // Which then gives up on the client in its own way.
   if (session_) session_->on_timer();
   now_ = never;
 }

@@ -42,6 +42,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void read();
   auto read_once() -> bool;
   void choose_session(Bytes bytes);
+  void start_session();
   void pump();
   auto write() -> bool;
   void linger();

@@ -24,6 +24,10 @@ constexpr int most_idle_pings_per_second = 100;
 constexpr std::size_t most_unread_acknowledgements = 1000;
 constexpr std::size_t most_continuation_frames = 8;
 
+// nghttp2 counts data that was already on its way to a refused call as misbehaviour. Allow a full window on each
+// stream.
+constexpr std::uint64_t most_stray_frames = most_streams * 256ULL;
+
 constexpr std::uint32_t largest_frame = 256U << 10;
 constexpr std::size_t frame_header_size = 9;
 
@@ -138,6 +142,7 @@ class Http2Session final : public Session {
     PORTICO_CHECK(nghttp2_option_new(&options) == 0);
     nghttp2_option_set_no_auto_window_update(options, 1);
     nghttp2_option_set_stream_reset_rate_limit(options, most_resets_at_once, most_resets_per_second);
+    nghttp2_option_set_glitch_rate_limit(options, most_stray_frames, most_stray_frames);
     nghttp2_option_set_max_outbound_ack(options, most_unread_acknowledgements);
     nghttp2_option_set_max_continuations(options, most_continuation_frames);
 

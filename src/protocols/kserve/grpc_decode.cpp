@@ -133,7 +133,7 @@ auto decode_fields(const ModelInferRequest& wire, std::span<const Bytes> raw, tr
     if (!applied) return Failure{about_output(output.name(), applied.error())};
     request.outputs.push_back({.name = output.name()});
   }
-  return {};
+  return check_form(inference);
 }
 
 auto decode_into(ModelInferRequest& wire, transport::Payload& message, const SplitRequest& split,

@@ -5,6 +5,8 @@
 #include <variant>
 
 #include "base/text.h"
+#include "media/ranking.h"
+#include "protocols/kserve/classes.h"
 
 namespace portico::kserve {
 namespace {
@@ -62,7 +64,8 @@ auto apply_output_parameter(const Parameter& parameter, OutputForm& form) -> Res
   if (parameter.name == "binary_data") {
     PORTICO_ASSIGN(form.binary, parameter_as_flag(parameter));
   } else if (parameter.name == "classification") {
-    return invalid("the classification extension is not offered; ask for the output itself");
+    form.classes = parameter_as_count(parameter).value_or(0);
+    if (form.classes == 0) return wrong_parameter(parameter, "a number of classes, 1 or more");
   }
   return check_tensor_parameter(parameter);
 }
@@ -70,6 +73,24 @@ auto apply_output_parameter(const Parameter& parameter, OutputForm& form) -> Res
 auto check_tensor_parameter(const Parameter& parameter) -> Result<void> {
   if (parameter.name != "shared_memory_region") return {};
   return invalid("shared memory is not offered; send and receive tensors in the messages themselves");
+}
+
+auto check_form(const Inference& inference) -> Result<void> {
+  const std::vector<TensorSpec>& specs = inference.model->default_signature().outputs;
+  for (std::size_t index = 0; index < inference.form.outputs.size(); ++index) {
+    if (inference.form.top == 0 && inference.form.outputs[index].classes == 0) continue;
+    const std::string& name = inference.request.outputs[index].name;
+    const auto position = index_of(specs, name);
+    if (!position || class_count(specs[*position])) continue;  // The model reports an unknown name.
+    return invalid("output {} is {}, which has no classes to rank; expected numbers with an axis of classes",
+                   quote(name), describe(specs[*position]));
+  }
+  return {};
+}
+
+auto spec_of(const NamedTensor& output, const ModelVersion& model) -> const TensorSpec& {
+  const std::vector<TensorSpec>& specs = model.default_signature().outputs;
+  return specs[*index_of(specs, output.name)];
 }
 
 auto shape_reply(Result<Response> answer, const ModelVersion& model, const ReplyForm& form) -> Result<Response> {
@@ -80,6 +101,13 @@ auto shape_reply(Result<Response> answer, const ModelVersion& model, const Reply
     return Failure{std::move(error)};
   }
   if (form.outputs.empty()) std::ranges::sort(answer->outputs, {}, &NamedTensor::name);
+  for (std::size_t index = 0; index < form.outputs.size(); ++index) {
+    if (form.outputs[index].classes == 0) continue;
+    NamedTensor& output = answer->outputs[index];
+    auto classes = classify(output.tensor, spec_of(output, model), form.outputs[index].classes);
+    if (!classes) return Failure{about_model(model.spec.name, about_output(output.name, classes.error()))};
+    output.tensor = *std::move(classes);
+  }
   return answer;
 }
 

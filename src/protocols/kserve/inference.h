@@ -25,6 +25,7 @@ inline constexpr std::size_t largest_checked_on_loop = 4UZ << 20;
 /// How the client wants one output.
 struct OutputForm {
   std::optional<bool> binary;
+  std::size_t classes = 0;  ///< If not 0, this many of its best classes instead of its values.
 };
 
 /// How the client wants to be answered.
@@ -32,6 +33,7 @@ struct ReplyForm {
   std::string id;
   bool binary = false;              ///< For outputs that do not say.
   std::vector<OutputForm> outputs;  ///< One for each output asked for by name.
+  std::size_t top = 0;              ///< If not 0, the whole reply is this many best classes of the one output.
   bool has_queue_timeout = false;
 
   auto is_binary(std::size_t output) const -> bool {
@@ -56,6 +58,12 @@ auto parameter_as_count(const Parameter& parameter) -> Result<std::uint64_t>;
 auto apply_request_parameter(Parameter parameter, Inference& inference) -> Result<void>;
 auto apply_output_parameter(const Parameter& parameter, OutputForm& form) -> Result<void>;
 auto check_tensor_parameter(const Parameter& parameter) -> Result<void>;
+
+/// Whether the outputs can be given in the form asked for.
+auto check_form(const Inference& inference) -> Result<void>;
+
+/// The output of a response.
+auto spec_of(const NamedTensor& output, const ModelVersion& model) -> const TensorSpec&;
 
 /// Gives the model's answer the form that the client asked for.
 auto shape_reply(Result<Response> answer, const ModelVersion& model, const ReplyForm& form) -> Result<Response>;

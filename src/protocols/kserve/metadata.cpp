@@ -12,6 +12,7 @@ void describe_tensor(const TensorSpec& spec, inference::ModelMetadataResponse::T
   metadata.set_datatype(name_of(spec.type));
   // The protocol has no way to say that the rank is free.
   for (const std::int64_t size : spec.shape.value_or(Shape{any_size})) metadata.add_shape(size);
+  if (!spec.labels.empty()) (*metadata.mutable_parameters())["label_count"].set_int64_param(std::ssize(spec.labels));
 }
 
 }  // namespace
@@ -20,7 +21,7 @@ auto server_metadata() -> inference::ServerMetadataResponse {
   inference::ServerMetadataResponse metadata;
   metadata.set_name("portico");
   metadata.set_version(program_version());
-  for (const char* extension : {"binary_tensor_data", "parameters", "schedule_policy"})
+  for (const char* extension : {"binary_tensor_data", "classification", "parameters", "schedule_policy"})
     metadata.add_extensions(extension);
   return metadata;
 }

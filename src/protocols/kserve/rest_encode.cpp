@@ -4,6 +4,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/text.h"
+#include "protocols/kserve/classes.h"
 #include "protocols/kserve/rest_codec.h"
 #include "tensor/json_writer.h"
 
@@ -24,10 +25,7 @@ void append_output(std::string& text, const NamedTensor& output, bool is_binary)
   text += '}';
 }
 
-}  // namespace
-
-auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Response& response)
-    -> transport::HttpResponse {
+auto begin_reply(const ModelVersion& model, const ReplyForm& form) -> std::string {
   constexpr std::size_t usual_size = 512;
   std::string text;
   text.reserve(usual_size);
@@ -39,6 +37,27 @@ auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Respons
     append_json_string(text, form.id);
     text += ',';
   }
+  return text;
+}
+
+auto encode_top(const ModelVersion& model, const ReplyForm& form, const NamedTensor& scores)
+    -> transport::HttpResponse {
+  std::string text = begin_reply(model, form) + R"("output":)";
+  append_json_string(text, scores.name);
+  text += R"(,"predictions":)";
+  if (const auto ranked = append_predictions(text, scores.tensor, spec_of(scores, model), form.top); !ranked) {
+    return transport::error_response(about_model(model.spec.name, about_output(scores.name, ranked.error())));
+  }
+  return {.body = ByteQueue{std::move(text) + '}'}};
+}
+
+}  // namespace
+
+auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Response& response)
+    -> transport::HttpResponse {
+  if (form.top > 0) return encode_top(model, form, response.outputs.front());
+
+  std::string text = begin_reply(model, form);
   text += R"("outputs":[)";
   for (std::size_t index = 0; index < response.outputs.size(); ++index) {
     if (index > 0) text += ',';

@@ -28,6 +28,9 @@ auto describe_tensors(const auto& tensors) -> boost::json::array {
   boost::json::array list;
   for (const auto& tensor : tensors) {
     list.push_back({{"name", tensor.name()}, {"datatype", tensor.datatype()}, {"shape", value_from(tensor.shape())}});
+    boost::json::object parameters;
+    for (const auto& [name, value] : tensor.parameters()) parameters[name] = value.int64_param();
+    if (!parameters.empty()) list.back().as_object()["parameters"] = std::move(parameters);
   }
   return list;
 }
@@ -68,8 +71,8 @@ auto get_model(const Catalog& catalog, const HttpRequest& request) -> HttpRespon
                         {"outputs", describe_tensors(model->outputs())}});
 }
 
-void decode_and_submit(HttpRequest& request, std::size_t json_size, Inference inference, HttpResponder responder) {
-  if (const auto decoded = decode_rest(request, json_size, inference); !decoded) {
+void decode_and_submit(HttpRequest& request, Inference inference, HttpResponder responder) {
+  if (const auto decoded = decode_rest(request, inference); !decoded) {
     responder.respond(error_response(about_model(inference.model->spec.name, decoded.error())));
     return;
   }
@@ -82,23 +85,22 @@ void decode_and_submit(HttpRequest& request, std::size_t json_size, Inference in
 
 void infer(const Catalog& catalog, Executor& workers, HttpRequest request, HttpResponder responder) {
   auto model = catalog.find(name_in(request), version_in(request));
-  const auto json_size = model ? json_size_of(request) : Failure{model.error()};
-  if (!json_size) {
-    responder.respond(error_response(json_size.error()));
+  if (!model) {
+    responder.respond(error_response(model.error()));
     return;
   }
 
   Inference inference{.model = *std::move(model)};
-  if (*json_size <= largest_decoded_on_loop && request.body.bytes.view.size() <= largest_checked_on_loop) {
+  if (is_quick_to_decode(request)) {
     inference.request.caller_loop = &responder.loop();
-    decode_and_submit(request, *json_size, std::move(inference), std::move(responder));
+    decode_and_submit(request, std::move(inference), std::move(responder));
     return;
   }
-  workers.post([request = std::move(request), size = *json_size, inference = std::move(inference),
-                responder = std::move(responder)] mutable {
-    if (responder.cancellation().stop_requested()) return;
-    decode_and_submit(request, size, std::move(inference), std::move(responder));
-  });
+  workers.post(
+      [request = std::move(request), inference = std::move(inference), responder = std::move(responder)] mutable {
+        if (responder.cancellation().stop_requested()) return;
+        decode_and_submit(request, std::move(inference), std::move(responder));
+      });
 }
 
 }  // namespace

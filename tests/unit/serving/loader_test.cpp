@@ -19,7 +19,7 @@ using Mode = BatchingSpec::Mode;
 class Loading : public ::testing::Test {
  protected:
   auto load(Mode mode = Mode::off) -> ModelHandle {
-    return testing::must(load_model({.name = "toy", .batching = {.mode = mode}}, engine, {workers, 1, 10}));
+    return testing::must(load_model({.name = "toy", .batching = {.mode = mode}}, engine, {{workers, alarms}, budget}));
   }
 
   auto refusal_of(Request request) -> std::string {
@@ -31,6 +31,8 @@ class Loading : public ::testing::Test {
     return before_running;
   }
 
+  ByteBudget budget{1000};
+  AlarmClock alarms;
   testing::Toy toy;
   testing::ToyEngine engine{toy};
   testing::ManualExecutor workers;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <format>
+#include <future>
 #include <string>
 #include <thread>
 
@@ -33,9 +34,9 @@ auto describe_answer(const Result<Response>& answer) -> std::string {
 
 class Scheduling : public ::testing::Test {
  protected:
-  auto make_scheduler(Executor& pool) -> std::shared_ptr<Scheduler> {
+  auto make_scheduler(Executor& pool, unsigned concurrency = 1) -> std::shared_ptr<Scheduler> {
     return std::make_shared<Scheduler>(std::make_unique<Runner>(std::make_unique<testing::ToyNetwork>(toy)), policy,
-                                       pool);
+                                       QueueResources{pool, alarms, concurrency, max_queue});
   }
 
   /// The text of the answer, once there is one.
@@ -52,9 +53,11 @@ class Scheduling : public ::testing::Test {
     return request;
   }
 
+  AlarmClock alarms;
   testing::Toy toy;
   testing::ManualExecutor workers;
   testing::ManualExecutor loop;
+  std::size_t max_queue = 10'000;
   SchedulePolicy policy{.batch = {.rows = 3, .bytes = 1000}};
   std::shared_ptr<Scheduler> scheduler;
   std::deque<std::string> answers;
@@ -118,19 +121,28 @@ TEST_F(Scheduling, AbandonedWorkIsEndedWithoutRunning) {
   std::stop_source client;
   Request left = row({1});
   left.cancellation = client.get_token();
-  Request late = row({2});
-  late.deadline = Clock::now();
   submit(left);
-  submit(late);
   submit(row({3}));
   client.request_stop();
   workers.run_all();
   EXPECT_THAT(toy.runs, ElementsAre(Shape{1, 1}));
-  EXPECT_THAT(answers, ElementsAre(HasSubstr("cancelled"), HasSubstr("deadline"), "twice[6]thrice[9]"));
+  EXPECT_THAT(answers, ElementsAre(HasSubstr("cancelled"), "twice[6]thrice[9]"));
+}
+
+TEST_F(Scheduling, ADeadlineEndsTheWaitThoughNoWorkerIsFree) {
+  submit(row({1}));
+  Request late = row({2});
+  late.deadline = deadline_in(std::chrono::milliseconds{1});
+  std::promise<std::string> outcome;
+  scheduler->submit(late, single_response([&](const auto& answer) { outcome.set_value(describe_answer(answer)); }));
+  EXPECT_THAT(outcome.get_future().get(), HasSubstr("deadline"));
+  alarms.stop();
+  workers.run_all();
+  EXPECT_THAT(toy.runs, ElementsAre(Shape{1, 1}));
 }
 
 TEST_F(Scheduling, AFullQueueRefusesAtOnceUnlessItHoldsAbandonedWork) {
-  policy.max_queue = 1;
+  max_queue = 1;
   std::stop_source client;
   Request first = row({1});
   first.cancellation = client.get_token();
@@ -203,9 +215,9 @@ TEST_F(Scheduling, AnOverrunSendsTheRestToWorkers) {
 TEST_F(Scheduling, ManyThreadsEachGetTheirOwnAnswersExactlyOnce) {
   constexpr int callers = 4;
   constexpr int calls = 500;
-  policy = {.concurrency = 3, .max_queue = 10'000, .batch = {.rows = 8, .bytes = 1000}, .quick_shapes = {{4, 1}}};
+  policy = {.batch = {.rows = 8, .bytes = 1000}, .quick_shapes = {{4, 1}}};
   WorkerPool pool{3};
-  const auto shared = make_scheduler(pool);
+  const auto shared = make_scheduler(pool, 3);
   std::atomic<int> right = 0;
   const auto call = [&](int caller) {
     testing::ManualExecutor own_loop;

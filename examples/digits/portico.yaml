@@ -1,0 +1,3 @@
+inputs:
+  pixels:
+    image: unit  # Any size, grey or colour; light ink on black.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/servable.h"
+#include "base/byte_budget.h"
+#include "media/image_input.h"
+#include "serving/work_queue.h"
+
+namespace portico {
+
+/// What every model is served with.
+struct ServingResources {
+  QueueResources queues;
+  ByteBudget& budget;
+  ImageLimits limits;  ///< Its size limit holds for padded text too.
+};
+
+/// How what clients send and get differs from what a model takes and gives.
+struct Adaptation {
+  /// As clients see it. An output that is `bytes` here but not in the model is padded text.
+  Signature signature;
+
+  /// For each input: how it takes pictures, or why it does not.
+  std::vector<Result<ImageInput>> images;
+};
+
+/// Stands before any servable, for every protocol. It checks inputs' types and shapes, and turns pictures and text into
+/// the model's tensors on a worker.
+auto make_adapter(std::shared_ptr<Servable> model, Adaptation adaptation, const ServingResources& resources)
+    -> std::shared_ptr<Servable>;
+
+}  // namespace portico
