@@ -9,7 +9,10 @@
 
 namespace portico {
 
-Engines::Engines() { engines_.push_back(make_onnxruntime_engine()); }
+Engines::Engines() {
+  engines_.push_back(make_onnxruntime_engine());
+  engines_.push_back(make_openvino_engine());
+}
 
 auto Engines::choose(const ModelSpec& spec) const -> Result<Engine*> {
   const auto usual =
