@@ -126,6 +126,15 @@ def zipped_with_external_weights():
     return built
 
 
+@model
+def named_classes():
+    graph = "(float[N, 4] x, float[N, 2, 4] b) => (float[N, 4] y, float[N, 2, 4] boxes) { y = Relu(x) boxes = Relu(b) }"
+    built = parse(graph)
+    names = ["traffic light", "jack-o'-lantern", "a \"b\", 2: 'c'\\x", "caf\u00e9\xa0a\u200b"]
+    helper.set_model_props(built, {"task": "classify", "names": str(dict(enumerate(names)))})
+    return built
+
+
 def fit_iris(estimator, *, named=False):
     from sklearn.datasets import load_iris
 
@@ -134,7 +143,7 @@ def fit_iris(estimator, *, named=False):
         return estimator.fit(iris.data, iris.target_names[iris.target] if named else iris.target)
 
 
-def export_estimator(estimator):
+def export_estimator(estimator, **options):
     """With the exporter's defaults: input `X`; for a classifier, outputs `output_label` and `output_probability`."""
     from sklearn import linear_model
 
@@ -143,7 +152,7 @@ def export_estimator(estimator):
         vars(linear_model).setdefault(removed, type(removed, (), {}))
     from skl2onnx import to_onnx
 
-    return to_onnx(estimator, np.zeros((1, estimator.n_features_in_), np.float32))
+    return to_onnx(estimator, np.zeros((1, estimator.n_features_in_), np.float32), options=options or None)
 
 
 def iris_classifier(*, named=False):
@@ -154,6 +163,7 @@ def iris_classifier(*, named=False):
 
 BUILDERS["iris"] = lambda: export_estimator(iris_classifier())
 BUILDERS["iris_named"] = lambda: export_estimator(iris_classifier(named=True))
+BUILDERS["iris_unzipped"] = lambda: export_estimator(iris_classifier(named=True), zipmap=False)
 
 
 def save(name, folder):

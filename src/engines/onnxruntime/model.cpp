@@ -6,6 +6,7 @@
 
 #include <absl/strings/cord.h>
 
+#include "backend/class_names.h"
 #include "backend/mapped_file.h"
 #include "base/text.h"
 #include "engines/onnxruntime/element_types.h"
@@ -13,13 +14,26 @@
 namespace portico::ort {
 namespace {
 
-auto labels_of(const onnx::Node& zip_map) -> std::vector<std::string> {
+auto labels_of(const onnx::Node& node) -> std::vector<std::string> {
   std::vector<std::string> labels;
-  for (const auto& attribute : zip_map.attributes()) {
+  for (const auto& attribute : node.attributes()) {
+    if (!attribute.name().starts_with("classlabels_")) continue;
     labels.append_range(attribute.texts());
     for (const std::int64_t label : attribute.integers()) labels.push_back(std::to_string(label));
   }
   return labels;
+}
+
+/// Without probabilities, an SVM scores pairs of classes.
+auto scores_each_class(const onnx::Node& node) -> bool {
+  if (node.domain() != "ai.onnx.ml" || node.outputs_size() != 2) return false;
+  return node.kind() == "LinearClassifier" || node.kind() == "TreeEnsembleClassifier" ||
+         (node.kind() == "SVMClassifier" && std::ranges::contains(node.attributes(), "prob_a", &onnx::Attribute::name));
+}
+
+auto keeps_columns(const onnx::Node& node) -> bool {
+  return node.inputs_size() == 1 && node.outputs_size() == 1 &&
+         (node.kind() == "Identity" || node.kind() == "Cast" || node.kind() == "Normalizer");
 }
 
 auto matrix_type(std::size_t columns) -> onnx::Type {
@@ -63,6 +77,22 @@ auto unzip_outputs(onnx::Graph& graph) -> LabelsByOutput {
     node.clear_attributes();
   }
   return labels;
+}
+
+void label_outputs(const onnx::Model& model, std::span<TensorSpec> outputs) {
+  std::map<std::string_view, const onnx::Node*> classifier_of;
+  for (const auto& node : model.graph().nodes()) {
+    if (scores_each_class(node)) classifier_of[node.outputs(1)] = &node;
+    if (keeps_columns(node) && classifier_of.contains(node.inputs(0))) {
+      classifier_of[node.outputs(0)] = classifier_of[node.inputs(0)];
+    }
+  }
+  for (TensorSpec& output : outputs) {
+    if (classifier_of.contains(output.name)) label_class_scores({&output, 1}, labels_of(*classifier_of[output.name]));
+  }
+  for (const auto& property : model.metadata()) {
+    if (property.key() == "names") label_class_scores(outputs, parse_class_names(property.value()));
+  }
 }
 
 }  // namespace portico::ort

@@ -4,9 +4,11 @@
 
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "backend/signature.h"
 #include "base/result.h"
 #include "schemas/onnx.pb.h"
 
@@ -20,5 +22,8 @@ using LabelsByOutput = std::map<std::string, std::vector<std::string>>;
 /// Classifiers end in a ZipMap, which turns a matrix of probabilities into a list of dictionaries. This makes each
 /// such output the matrix again, and returns the dictionaries' keys.
 auto unzip_outputs(onnx::Graph& graph) -> LabelsByOutput;
+
+/// Labels outputs with the classes of a classifier that has no ZipMap, or else with those in the model's metadata.
+void label_outputs(const onnx::Model& model, std::span<TensorSpec> outputs);
 
 }  // namespace portico::ort

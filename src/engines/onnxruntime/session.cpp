@@ -125,6 +125,7 @@ auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::
     output.labels = std::move(labels[output.name]);
     output.optional = false;
   }
+  label_outputs(model, session.signature.outputs);
   return session;
 }
 

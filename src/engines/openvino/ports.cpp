@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "backend/class_names.h"
 #include "base/text.h"
 
 namespace portico::vino {
@@ -91,6 +92,10 @@ auto signature_of(const ov::Model& model, TfliteSignature aliases) -> Result<Sig
   PORTICO_ASSIGN(signature.inputs, specs_of(model.inputs(), "input", std::move(aliases.inputs)));
   PORTICO_ASSIGN(signature.outputs, specs_of(model.outputs(), "output", std::move(aliases.outputs)));
   if (signature.outputs.empty()) return invalid("the model has no outputs");
+  // The ONNX reader keeps a model's metadata here.
+  if (model.has_rt_info("framework", "names")) {
+    label_class_scores(signature.outputs, parse_class_names(model.get_rt_info<std::string>("framework", "names")));
+  }
   return signature;
 }
 

@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 #include <simdjson.h>
 
+#include "backend/class_names.h"
 #include "engines/loaded_model.h"
 #include "tensor/strings.h"
 
@@ -38,6 +39,21 @@ TEST_P(EveryEngine, ReadsTheExampleDigit) {
     pixels.push_back(static_cast<float>(pixel));
   }
   EXPECT_GT(values_of(model.first_output({floats({1, 1, 8, 8}, pixels)})).at(7), 0.9);
+}
+
+TEST_P(EveryEngine, LabelsClassScoresFromUltralyticsMetadata) {
+  const auto model = load("named_classes");
+  const auto& outputs = model.network->signature().outputs;
+  EXPECT_THAT(outputs.at(index_of(outputs, "y").value()).labels,
+              ElementsAre("traffic light", "jack-o'-lantern", R"(a "b", 2: 'c'\x)", "caf\u00e9\u00a0a\u200b"));
+  EXPECT_THAT(outputs.at(index_of(outputs, "boxes").value()).labels, ElementsAre());
+}
+
+TEST(ClassNames, AreNotTakenFromOtherText) {
+  for (const auto* text :
+       {"", "{}", "cat", "{0: 'a'", "{0: 'a", "{0: 'a\\", "{1: 'a'}", "{0: 'a', 2: 'b'}", "{0: a}"}) {
+    EXPECT_THAT(parse_class_names(text), ElementsAre()) << text;
+  }
 }
 
 TEST_P(EveryEngine, CarriesEveryFixedWidthType) {

@@ -67,6 +67,12 @@ TEST_F(OnnxRuntime, KeepsAClassifiersClassNames) {
   EXPECT_THAT(strings_of(model.first_output({floats({1, 4}, {6.3, 3.3, 6.0, 2.5})})), ElementsAre("virginica"));
 }
 
+TEST_F(OnnxRuntime, KeepsTheClassNamesOfAClassifierWithNoZipMap) {
+  const auto model = load("iris_unzipped");
+  EXPECT_THAT(model.network->signature().outputs[0].labels, ElementsAre());
+  EXPECT_THAT(model.network->signature().outputs[1].labels, ElementsAre("setosa", "versicolor", "virginica"));
+}
+
 TEST_F(OnnxRuntime, FindsTheExternalWeightsOfAClassifier) {
   const Tensor ones = floats({1, 512}, std::vector<float>(512, 1));
   EXPECT_THAT(values_of(load("zipped_with_external_weights").first_output({ones})), ElementsAre(512, 512));
