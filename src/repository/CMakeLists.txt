@@ -1,4 +1,6 @@
+find_package(yaml-cpp CONFIG REQUIRED)
 portico_library(repository
-  SOURCES foreign_formats.cpp labels.cpp model_file.cpp source.cpp text_file.cpp
-  USES backend
-  PRIVATE absl::strings)
+  SOURCES companions.cpp folders.cpp foreign_formats.cpp hub_image.cpp image_keys.cpp json_file.cpp labels.cpp
+          model_file.cpp processor_classes.cpp settings_file.cpp source.cpp text_file.cpp yaml_file.cpp yaml_value.cpp
+  USES backend media
+  PRIVATE absl::strings absl::time Boost::json yaml-cpp::yaml-cpp)

@@ -61,6 +61,15 @@ auto is_candidate(const fs::path& path) -> bool {
   return format_of(path) != nullptr && !sample(path).transform(is_other_xml).value_or(false);
 }
 
+auto best_candidates(const Listing& listing) -> std::vector<fs::path> {
+  auto candidates = listing.files | std::views::filter(is_candidate) | std::ranges::to<std::vector>();
+  for (const std::string_view stem : {"model", "openvino_model"}) {
+    const auto preferred = [&](const fs::path& path) { return path.stem() == stem; };
+    if (std::ranges::any_of(candidates, preferred)) std::erase_if(candidates, std::not_fn(preferred));
+  }
+  return candidates;
+}
+
 auto check_weights(const fs::path& model, const FormatRow& row) -> Result<void> {
   if (row.weights.empty()) return {};
   const auto weights = fs::path{model}.replace_extension(row.weights);
@@ -129,13 +138,16 @@ auto find_model_file(const Listing& listing) -> std::optional<Result<ModelFile>>
   const auto graph = std::ranges::find(listing.files, saved_model_graph, &fs::path::filename);
   if (graph != listing.files.end()) return identify_model_file(*graph);
 
-  auto candidates = listing.files | std::views::filter(is_candidate) | std::ranges::to<std::vector>();
+  const auto candidates = best_candidates(listing);
   if (candidates.empty()) return std::nullopt;
-  const auto preferred = [](const fs::path& path) { return path.stem() == "model"; };
-  if (std::ranges::any_of(candidates, preferred)) std::erase_if(candidates, std::not_fn(preferred));
   if (candidates.size() == 1) return identify_model_file(candidates.front());
   return invalid("{} holds several model files ({}); give the path of each one to serve", quote(listing.path.native()),
                  quote_all(candidates, [](const fs::path& path) { return path.filename().native(); }));
+}
+
+auto is_model_of(const Listing& listing, const fs::path& file) -> bool {
+  return std::ranges::all_of(best_candidates(listing),
+                             [&](const fs::path& path) { return path.stem() == file.stem(); });
 }
 
 auto explain_unreadable_model(const Listing& listing) -> std::optional<Error> {

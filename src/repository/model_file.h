@@ -36,6 +36,9 @@ auto identify_model_file(const std::filesystem::path& path) -> Result<ModelFile>
 /// The model among a folder's files. Nothing if none has a format that an engine reads.
 auto find_model_file(const Listing& listing) -> std::optional<Result<ModelFile>>;
 
+/// Whether `file` is the folder's model, in one of the formats that it has there.
+auto is_model_of(const Listing& listing, const std::filesystem::path& file) -> bool;
+
 /// For a folder with no model file: how to export or fetch one, if a file there is a model of another kind.
 auto explain_unreadable_model(const Listing& listing) -> std::optional<Error>;
 

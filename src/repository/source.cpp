@@ -10,7 +10,10 @@
 
 #include <absl/strings/ascii.h>
 
+#include "base/log.h"
 #include "base/text.h"
+#include "repository/companions.h"
+#include "repository/folders.h"
 #include "repository/model_file.h"
 
 namespace portico {
@@ -31,16 +34,6 @@ auto parse(std::string_view source) -> Source {
   return {std::string{name}, source.substr(equals + 1)};
 }
 
-/// A link keeps its own name; "." and ".." take that of the folder they mean.
-auto name_of_folder(fs::path folder) -> std::string {
-  while (folder.has_relative_path() && (!folder.has_filename() || folder.filename() == ".")) {
-    folder = folder.parent_path();
-  }
-  std::error_code ignored;
-  if (folder.empty() || folder.filename() == "..") folder = fs::canonical(folder.empty() ? "." : folder, ignored);
-  return folder.filename();
-}
-
 auto default_name(const fs::path& path) -> std::string {
   std::error_code ignored;
   if (path.filename() == saved_model_graph) return name_of_folder(path.parent_path());
@@ -56,15 +49,14 @@ auto with_name(std::string name, Result<ModelSpec> spec) -> FoundModel {
 }
 
 auto as_version(std::int64_t version, Result<ModelFile> file) -> Result<ModelSpec> {
-  return std::move(file).transform(
-      [&](ModelFile found) { return ModelSpec{.version = version, .file = std::move(found)}; });
+  PORTICO_ASSIGN(ModelFile found, std::move(file));
+  return with_companions({.version = version, .file = std::move(found)});
 }
 
 auto numbered_folders(const Listing& listing) -> std::map<std::int64_t, fs::path> {
   std::map<std::int64_t, fs::path> versions;
   for (const fs::path& folder : listing.folders) {
-    const auto version = parse_number<std::int64_t>(folder.filename().native());
-    if (version && *version >= 0) versions.emplace(*version, folder);
+    if (const auto version = version_of_folder(folder)) versions.emplace(*version, folder);
   }
   return versions;
 }
@@ -74,9 +66,17 @@ auto no_model_in(const Listing& listing) -> Failure {
   return fail(Errc::not_found, "{} holds no model; expected {}", quote(listing.path.native()), readable_files);
 }
 
+auto find_model_or_export(const Listing& listing) -> std::optional<Result<ModelFile>> {
+  if (auto file = find_model_file(listing)) return file;
+  for (const fs::path& folder : export_folders(listing.path)) {
+    if (auto file = list_folder(folder).transform(find_model_file).value_or(std::nullopt)) return file;
+  }
+  return std::nullopt;
+}
+
 auto read_version(std::int64_t version, const fs::path& folder) -> Result<ModelSpec> {
   PORTICO_ASSIGN(const Listing listing, list_folder(folder));
-  auto file = find_model_file(listing);
+  auto file = find_model_or_export(listing);
   if (!file) return no_model_in(listing);
   return as_version(version, *std::move(file));
 }
@@ -87,7 +87,7 @@ auto read_model_folder(const Listing& listing) -> std::optional<Result<ModelSpec
     const auto& [latest, folder] = *versions.rbegin();
     return read_version(latest, folder);
   }
-  return find_model_file(listing).transform([](Result<ModelFile> file) { return as_version(1, std::move(file)); });
+  return find_model_or_export(listing).transform([](Result<ModelFile> file) { return as_version(1, std::move(file)); });
 }
 
 /// Passes over folders that hold nothing like a model.
@@ -123,6 +123,10 @@ auto read_source(std::string_view source) -> std::vector<FoundModel> {
 
   auto models = read_folder_of_models(*listing);
   if (models.empty()) return one(no_model_in(*listing));
+  if (const auto settings = ModelFolders{{*listing}}.find(settings_file)) {
+    log::warning("{} is not applied, since it is in a folder of models; move it into a model's folder",
+                 quote(settings->native()));
+  }
   if (!chosen_name) return models;
   if (models.size() == 1) return one(std::move(models.front().spec));
   return one(invalid("{} holds several models ({}), which cannot share the name {}; leave it out, or pick one folder",

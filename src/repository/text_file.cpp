@@ -19,7 +19,8 @@ auto read_text_file(const std::filesystem::path& path, std::size_t max_bytes) ->
   PORTICO_TRY(check_fetched(file));
 
   // Files that were joined together have a mark at the start of each part.
-  std::string text = absl::StrReplaceAll(file.head, {{"\uFEFF", ""}, {"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
+  std::string text =
+      absl::StrReplaceAll(file.head, {{"\uFEFF", ""}, {"\u00A0", " "}, {"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
   for (std::size_t number = 1; const std::string_view line : absl::StrSplit(text, '\n')) {
     if (!is_utf8(line) || line.contains('\0')) {
       return invalid("{}, line {}: the text is not UTF-8; save the file with the UTF-8 encoding", quote(path.native()),

@@ -8,7 +8,8 @@
 
 namespace portico {
 
-/// A UTF-8 file of up to `max_bytes`, without its byte order mark, and with every line ending as "\n".
+/// A UTF-8 file of up to `max_bytes`, with no byte order mark, "\n" for every line ending, and no-break spaces made
+/// plain.
 auto read_text_file(const std::filesystem::path& path, std::size_t max_bytes) -> Result<std::string>;
 
 }  // namespace portico

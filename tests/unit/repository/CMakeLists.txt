@@ -1,1 +1,1 @@
-portico_test(repository SOURCES source_test.cpp USES repository)
+portico_test(repository SOURCES companions_test.cpp source_test.cpp USES repository)

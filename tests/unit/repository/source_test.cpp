@@ -2,15 +2,13 @@
 
 #include <filesystem>
 #include <format>
-#include <fstream>
-#include <initializer_list>
 #include <string>
 #include <vector>
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "repository/in_folder.h"
 #include "support/results.h"
 
 namespace portico::testing {
@@ -23,27 +21,8 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-/// Works in an empty folder called "home".
-class Source : public ::testing::Test {
+class Source : public InFolder {
  protected:
-  Source() {
-    fs::create_directories(root_ / "home");
-    fs::current_path(root_ / "home");
-  }
-  ~Source() override {
-    fs::current_path(previous_);
-    fs::remove_all(root_);
-  }
-
-  static void write(const fs::path& path, std::string_view contents) {
-    fs::create_directories(fs::absolute(path).parent_path());
-    std::ofstream{path} << contents;
-  }
-
-  static void touch(std::initializer_list<fs::path> paths) {
-    for (const fs::path& path : paths) write(path, "contents");
-  }
-
   /// "NAME vVERSION FORMAT PATH" or "NAME: ERROR" for each model.
   static auto read(std::string_view source) -> std::vector<std::string> {
     std::vector<std::string> lines;
@@ -60,10 +39,6 @@ class Source : public ::testing::Test {
     EXPECT_EQ(lines.size(), 1);
     return lines.at(0);
   }
-
- private:
-  fs::path previous_ = fs::current_path();
-  fs::path root_ = fs::temp_directory_path() / std::format("portico-source-test-{}", getpid());
 };
 
 TEST_F(Source, AFileIsNamedAfterItsStem) {
