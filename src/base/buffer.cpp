@@ -74,6 +74,7 @@ auto Buffer::allocate(std::size_t size, std::size_t aligned_offset) -> Buffer {
   auto block = allocate_block(alignment + size + padding);
   const std::size_t shift = -(reinterpret_cast<std::uintptr_t>(block.get()) + aligned_offset) % alignment;
   const MutableBytes view{block.get() + shift, size};
+  block[static_cast<std::ptrdiff_t>(shift + size)] = std::byte{};
   return {view, std::move(block)};
 }
 

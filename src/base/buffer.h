@@ -13,6 +13,7 @@ namespace portico {
 struct Buffer {
   static constexpr std::size_t alignment = 64;
   /// Allocated buffers may be read this far past their end, which lets parsers load whole vectors.
+  /// The first of those bytes is zero.
   static constexpr std::size_t padding = 64;
 
   MutableBytes view;

@@ -32,6 +32,7 @@ class Lease {
   ~Lease() { force(0); }
 
   auto size() const -> std::size_t { return size_; }
+  auto budget() const -> ByteBudget& { return *budget_; }
 
   /// Takes `bytes` more. Fails with `unavailable` if others hold the room, and `too_large` if it could never fit.
   auto grow(std::size_t bytes) -> Result<void>;

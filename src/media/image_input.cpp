@@ -28,7 +28,7 @@ auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<vo
     return invalid("the image's 'crop_fraction' is {}; it must be from 0.01 to 1", kept);
   if (settings.fit != ImageFit::stretch && input.height == any_size && input.width == any_size)
     return invalid(
-        "the model leaves the height and width free, so there is nothing to crop or pad to; set the image's 'size'");
+        "the model leaves the height and width free, so an image has nothing to be cropped or padded to; set 'size'");
   if (!settings.short_side) return {};
   if (settings.fit != ImageFit::crop) return invalid("the image's 'short_side' needs 'fit: crop'");
   if (input.height == any_size || input.width == any_size)

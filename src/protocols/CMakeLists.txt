@@ -4,7 +4,7 @@ portico_library(kserve
     kserve/inference.cpp kserve/metadata.cpp kserve/rest_decode.cpp kserve/rest_encode.cpp kserve/rest_files.cpp
     kserve/rest_json.cpp kserve/rest_routes.cpp
   USES serving transport
-  PRIVATE Boost::json portico::kserve_schema simdjson::simdjson)
+  PRIVATE Boost::json portico::kserve_schema portico::schemas simdjson::simdjson)
 
 portico_library(admin
   SOURCES admin/health.cpp admin/reflection.cpp

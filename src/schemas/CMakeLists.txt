@@ -19,3 +19,5 @@ target_link_libraries(portico_onnx_schema PUBLIC absl::cord)
 portico_schema(health)
 portico_schema(kserve)
 portico_schema(reflection)
+
+portico_library(schemas SOURCES parsed_size.cpp USES base PRIVATE protobuf::libprotobuf)

@@ -39,8 +39,8 @@ Server::Server(ServerSettings settings)
     : settings_{std::move(settings)},
       budget_{settings_.max_buffered_size.value_or(usable_memory() / 4)},
       workers_{settings_.threads.value_or(usable_cpus())} {
-  kserve::add_rest_routes(router_, catalog_, workers_);
-  kserve::add_grpc_methods(router_, catalog_, workers_);
+  kserve::add_rest_routes(router_, catalog_, decoding_);
+  kserve::add_grpc_methods(router_, catalog_, decoding_);
   admin::add_grpc_health(router_, catalog_);
   admin::add_grpc_reflection(router_);
 }
@@ -49,7 +49,7 @@ auto Server::listen(const std::string& host, std::uint16_t port) -> Result<trans
   if (!transport_) {
     // As many as there are workers, since tiny models run on them. Whichever have nothing to do sleep.
     transport_ = std::make_unique<transport::Transport>(
-        transport::Services{router_, budget_, workers_, settings_.limits}, workers_.size());
+        transport::Services{router_, budget_, decoding_, settings_.limits}, workers_.size());
   }
   return transport_->listen(host, port);
 }

@@ -8,6 +8,7 @@
 
 #include "base/alarm_clock.h"
 #include "base/byte_budget.h"
+#include "base/lane.h"
 #include "base/worker_pool.h"
 #include "server/engines.h"
 #include "server/settings.h"
@@ -45,6 +46,7 @@ class Server {
   Engines engines_;
   ByteBudget budget_;
   WorkerPool workers_;
+  Lane decoding_{workers_, workers_.size()};  // Inflating and parsing, before a request reaches its model.
   AlarmClock alarms_;
   transport::Router router_;
   std::unique_ptr<transport::Transport> transport_;

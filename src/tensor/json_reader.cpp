@@ -108,12 +108,17 @@ auto read_bytes_element(Value& value, StringTensorBuilder& strings) -> bool {
     return true;
   }
   Object object;
-  std::string_view encoded;
   std::string decoded;
-  if (value.get_object().get(object) != simdjson::SUCCESS || object["b64"].get(encoded) != simdjson::SUCCESS ||
-      !(absl::Base64Unescape(encoded, &decoded) || absl::WebSafeBase64Unescape(encoded, &decoded))) {
-    return false;
-  }
+  int fields = 0;
+  const auto decode = [&](std::string_view key, Value& field) -> Result<void> {
+    std::string_view encoded;
+    if (++fields == 1 && key == "b64" && field.get(encoded) == simdjson::SUCCESS &&
+        (absl::Base64Unescape(encoded, &decoded) || absl::WebSafeBase64Unescape(encoded, &decoded))) {
+      return {};
+    }
+    return invalid("not base64");
+  };
+  if (value.get(object) != simdjson::SUCCESS || !for_each_field(object, decode) || fields == 0) return false;
   strings.append(decoded);
   return true;
 }
@@ -226,6 +231,9 @@ auto read_root(simdjson::ondemand::parser& parser, Bytes text, const std::functi
 }  // namespace
 
 auto read_document(Bytes text, const std::function<Result<void>(Object&)>& read) -> Result<void> {
+  // In a document that is cut short, simdjson takes the byte after it for a token, and a comma leads it out of bounds.
+  if (*std::to_address(text.end()) != std::byte{}) return read_document(Buffer::copy_of(text).view, read);
+
   thread_local simdjson::ondemand::parser kept;
   if (text.size() <= largest_kept_document) return read_root(kept, text, read);
   simdjson::ondemand::parser parser;

@@ -24,7 +24,7 @@ using Array = simdjson::ondemand::array;
 inline constexpr int max_depth = 64;
 
 /// Calls `read` with the object that is the whole of `text`, which must be readable for `Buffer::padding` past its
-/// end. Strings read from it last until `read` returns.
+/// end. It is copied unless a zero byte follows it. Strings read from it last until `read` returns.
 auto read_document(Bytes text, const std::function<Result<void>(Object&)>& read) -> Result<void>;
 
 /// "{what} is {the value}, expected {expected}".

@@ -22,7 +22,7 @@ inline constexpr std::size_t max_rank = 32;
 /// "[1, 3, -1]".
 auto describe(ShapeView shape) -> std::string;
 
-/// Fails on too many dimensions, a negative one, or a count whose size in bytes could overflow.
+/// Fails on too many dimensions, a negative one, too many empty rows, or a count whose size in bytes could overflow.
 auto checked_element_count(ShapeView shape) -> Result<std::size_t>;
 
 /// For shapes that have been checked, as every tensor's has.

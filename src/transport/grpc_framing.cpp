@@ -36,8 +36,8 @@ auto GrpcDeframer::next(Bytes& rest) -> Result<std::optional<Message>> {
     PORTICO_TRY(intake_->expect(declared_size()));
   }
 
-  PORTICO_TRY(intake_->append(take_up_to(rest, declared_size() - intake_->size())));
-  if (intake_->size() < declared_size()) return std::nullopt;
+  PORTICO_TRY(intake_->append(take_up_to(rest, intake_->missing())));
+  if (intake_->missing() > 0) return std::nullopt;
 
   Message message{std::move(*intake_).take(), prefix_[0] == 1};
   intake_.reset();

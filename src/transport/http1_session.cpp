@@ -34,7 +34,7 @@ class Http1Session final : public Session, private HttpReceiver {
   void on_read(Bytes bytes) override {
     restart_silence();
     if (state_ == State::sized_body) {
-      const bool is_whole = bytes.size() == upload_->body().space().size();
+      const bool is_whole = bytes.size() == upload_->body().missing();
       on_body_progress(upload_->body().commit(bytes.size()), is_whole);
     } else if (unparsed_.empty()) {
       parse(bytes);
@@ -90,7 +90,7 @@ class Http1Session final : public Session, private HttpReceiver {
   auto parse_step(Bytes& rest) -> bool {
     if (state_ == State::head) return handle(parser_.parse_head(rest), &Http1Session::on_head);
     if (state_ == State::chunked_body) return handle(parser_.parse_chunk(rest), &Http1Session::on_chunk);
-    const std::size_t missing = upload_->body().space().size();
+    const std::size_t missing = upload_->body().missing();
     const Bytes part = take_up_to(rest, missing);
     on_body_progress(upload_->body().append(part), part.size() == missing);
     return true;

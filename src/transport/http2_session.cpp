@@ -165,10 +165,10 @@ class Http2Session final : public Session {
 
   auto on_header(const nghttp2_frame* frame, const std::uint8_t* name, std::size_t name_size, const std::uint8_t* value,
                  std::size_t value_size, std::uint8_t /*flags*/) -> int {
-    if (Http2Stream* stream = find(frame->hd.stream_id)) {
-      stream->on_header(text_of(name, name_size), text_of(value, value_size));
-    }
-    return 0;
+    Http2Stream* stream = find(frame->hd.stream_id);
+    if (!stream || stream->on_header(text_of(name, name_size), text_of(value, value_size))) return 0;
+    nghttp2_session_terminate_session(session_, NGHTTP2_ENHANCE_YOUR_CALM);
+    return NGHTTP2_ERR_CALLBACK_FAILURE;
   }
 
   auto on_data(std::uint8_t /*flags*/, std::int32_t id, const std::uint8_t* data, std::size_t size) -> int {

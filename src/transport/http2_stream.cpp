@@ -23,9 +23,8 @@ auto to_nghttp2(const auto& fields) -> absl::InlinedVector<nghttp2_nv, 8> {
   return converted;
 }
 
-auto is_grpc(const Headers& headers) -> bool {
+auto is_grpc(std::string_view type) -> bool {
   constexpr std::string_view grpc = "application/grpc";
-  const std::string_view type = headers.find("content-type").value_or("");
   return type.starts_with(grpc) && !type.substr(grpc.size()).starts_with("-web");
 }
 
@@ -36,22 +35,25 @@ Http2Stream::Http2Stream(nghttp2_session* session, std::int32_t id, Link& link, 
   note_progress();
 }
 
-void Http2Stream::on_header(std::string_view name, std::string_view value) {
-  if (exchange_) return;                // A request's trailers mean nothing here.
+auto Http2Stream::on_header(std::string_view name, std::string_view value) -> bool {
   constexpr std::size_t overhead = 32;  // As HTTP/2 counts a field.
   head_size_ += name.size() + value.size() + overhead;
+  if (name == "content-type") is_grpc_ = is_grpc(value);
+  if (exchange_ || head_size_ > max_header_size) return head_size_ <= 4 * max_header_size;  // Trailers are dropped too.
+
   if (name == ":method") {
     head_.method = value;
   } else if (name == ":path") {
     head_.target = value;
-  } else if (head_size_ <= max_header_size || (name == "content-type" && !head_.headers.find(name))) {
+  } else {
     head_.headers.add(name, value);
   }
+  return true;
 }
 
 void Http2Stream::on_headers_done() {
   if (exchange_) return;
-  exchange_ = is_grpc(head_.headers) ? make_grpc_exchange(*this) : make_http_exchange(*this);
+  exchange_ = is_grpc_ ? make_grpc_exchange(*this) : make_http_exchange(*this);
   if (head_size_ > max_header_size) {
     exchange_->refuse(headers_too_large(), 431);
   } else {

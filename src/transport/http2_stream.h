@@ -72,7 +72,8 @@ class Http2Stream {
 
   // For the session.
 
-  void on_header(std::string_view name, std::string_view value);
+  /// False once the headers are so far past their limit that reading on, only to answer politely, costs too much.
+  auto on_header(std::string_view name, std::string_view value) -> bool;
   void on_headers_done();
   void on_data(Bytes data);
   void on_end();
@@ -98,6 +99,7 @@ class Http2Stream {
 
   RequestHead head_;
   std::size_t head_size_ = 0;
+  bool is_grpc_ = false;
   TimePoint deadline_ = never;
   TimePoint last_progress_;
 

@@ -22,20 +22,29 @@ auto Intake::check_size(std::size_t size) const -> Result<void> {
 
 auto Intake::expect(std::size_t size) -> Result<void> {
   PORTICO_TRY(check_size(size));
-  buffer_ = Buffer::allocate(size, aligned_offset_);
+  expected_ = size;
   return {};
 }
 
-void Intake::reserve_more(std::size_t count) {
-  if (count <= space().size()) return;
-  Buffer larger = Buffer::allocate(size() + std::max(count, size()), aligned_offset_);
-  std::ranges::copy(buffer_.view.first(size()), larger.view.begin());
-  buffer_ = std::move(larger);
+auto Intake::capacity_for(std::size_t needed) const -> std::size_t {
+  if (needed > expected_) return std::max(needed, 2 * size());
+  constexpr std::size_t largest_on_trust = 4UZ << 20;
+  std::size_t capacity = expected_;
+  while (capacity > largest_on_trust && capacity / 16 >= needed) capacity /= 16;
+  return capacity;
+}
+
+auto Intake::space(std::size_t at_least) -> MutableBytes {
+  if (const std::size_t needed = size() + at_least; needed > buffer_.view.size()) {
+    Buffer larger = Buffer::allocate(capacity_for(needed), aligned_offset_);
+    std::ranges::copy(buffer_.view.first(size()), larger.view.begin());
+    buffer_ = std::move(larger);
+  }
+  return buffer_.view.subspan(size());
 }
 
 auto Intake::append(Bytes bytes) -> Result<void> {
-  reserve_more(bytes.size());
-  std::ranges::copy(bytes, space().begin());
+  std::ranges::copy(bytes, space(bytes.size()).begin());
   return commit(bytes.size());
 }
 
@@ -47,6 +56,7 @@ auto Intake::commit(std::size_t count) -> Result<void> {
 auto Intake::take() && -> Payload {
   if (!buffer_.owner) buffer_ = Buffer::allocate(0);
   buffer_.view = buffer_.view.first(size());
+  *std::to_address(buffer_.view.end()) = std::byte{};
   return {std::move(buffer_).freeze(), std::move(lease_)};
 }
 

@@ -10,32 +10,34 @@
 namespace portico::transport {
 
 /// Collects one payload in a pooled buffer, within the size limit. Bytes count against the budget as they arrive,
-/// so declaring a large size reserves nothing.
+/// and a large buffer is made only once a sixteenth of it has come, so declaring a size reserves little.
 class Intake {
  public:
   /// The payload's byte at `aligned_offset` will be aligned.
   explicit Intake(const Services& services, std::size_t aligned_offset = 0);
 
-  /// Makes room for a payload of this size at once, or refuses it. Without this call the buffer grows by doubling.
+  /// Gives the payload's size ahead, which may be refused. Without this call the buffer grows by doubling.
   auto expect(std::size_t size) -> Result<void>;
 
   auto append(Bytes bytes) -> Result<void>;
 
-  /// Room to write into directly, followed by `commit`.
-  auto space() const -> MutableBytes { return buffer_.view.subspan(size()); }
+  /// Room to write into directly, followed by `commit`. It ends where the expected size does, or sooner.
+  auto space(std::size_t at_least = 1) -> MutableBytes;
   auto commit(std::size_t count) -> Result<void>;
-  void reserve_more(std::size_t count);
 
   auto size() const -> std::size_t { return lease_.size(); }
+  auto missing() const -> std::size_t { return expected_ - size(); }
 
   auto take() && -> Payload;
 
  private:
+  auto capacity_for(std::size_t needed) const -> std::size_t;
   auto check_size(std::size_t size) const -> Result<void>;
 
   std::size_t limit_;
   std::size_t budget_capacity_;
   std::size_t aligned_offset_;
+  std::size_t expected_ = 0;
   Buffer buffer_;
   Lease lease_;
 };

@@ -5,7 +5,7 @@
 
 namespace portico::transport {
 
-/// A request's whole body or one gRPC message, decompressed, and readable for `Buffer::padding` past its end.
+/// A request's whole body or one gRPC message, decompressed, and padded as a `Buffer` is.
 /// Keep the lease for as long as the bytes, or what is made from them, are held.
 struct Payload {
   SharedBytes bytes;

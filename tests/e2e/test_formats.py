@@ -32,7 +32,10 @@ def server(models):
 @pytest.mark.parametrize("name", EXPORTS)
 def test_an_export(connect, kind, name):
     record = json.loads((EXPORTED / EXPORTS[name][1]).read_text())
-    inputs, outputs = ({key: np.float32(rows) for key, rows in record[side].items()} for side in ("inputs", "outputs"))
+    suffix = ":0" if name == "frozen" else ""  # A frozen graph has no signature, only its tensors' own names.
+    inputs, outputs = (
+        {key + suffix: np.float32(rows) for key, rows in record[side].items()} for side in ("inputs", "outputs")
+    )
     assert_close(connect(kind).infer(name, inputs), outputs)
 
 

@@ -270,3 +270,12 @@ class TestReadTimeout:
         call = http2.open_call("ModelStreamInfer")
         http2.send(call, framed(grpc_request(MODEL, of_size(1))), end=True)
         assert http2.finish(call).reset == ErrorCodes.CANCEL
+
+
+def test_typed_contents_count_as_what_they_parse_into(models):
+    many_empty_strings = {"x": np.full((1, 200_000), b"", object)}
+    one_long_string = {"x": np.array([[b"x" * 2 * MIB]], object)}
+    with Server(models["identity_BYTES"], "--max-buffered-size", "8MiB") as server, closing(GrpcTyped(server)) as client:
+        with refused(Status.TOO_LARGE, "--max-buffered-size"):
+            client.infer("identity_BYTES", many_empty_strings)
+        assert client.infer("identity_BYTES", one_long_string)["y"].tolist() == one_long_string["x"].tolist()

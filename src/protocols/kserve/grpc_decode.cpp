@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <concepts>
+#include <array>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "protocols/kserve/grpc_codec.h"
 #include "schemas/kserve.pb.h"
+#include "schemas/parsed_size.h"
 #include "tensor/strings.h"
 #include "transport/protobuf_method.h"
 
@@ -109,6 +110,7 @@ auto decode_input(const Input& input, std::optional<SharedBytes> raw) -> Result<
 auto decode_fields(const ModelInferRequest& wire, std::span<const Bytes> raw, transport::Payload& message,
                    Inference& inference) -> Result<void> {
   Request& request = inference.request;
+  PORTICO_TRY(check_entry_count(std::max(wire.inputs_size(), wire.outputs_size()), "inputs or outputs"));
   PORTICO_TRY(for_each_parameter(wire.parameters(), [&](Parameter parameter) {
     return apply_request_parameter(std::move(parameter), inference);
   }));
@@ -136,18 +138,6 @@ auto decode_fields(const ModelInferRequest& wire, std::span<const Bytes> raw, tr
   return check_form(inference);
 }
 
-auto decode_into(ModelInferRequest& wire, transport::Payload& message, const SplitRequest& split,
-                 const Catalog& catalog, Inference& inference) -> Result<void> {
-  for (const Bytes fields : split.described) {
-    if (!wire.MergeFromString(as_text(fields))) return malformed();
-  }
-  inference.form.id = wire.id();
-  PORTICO_ASSIGN(inference.model, catalog.find(wire.model_name(), wire.model_version()));
-  return decode_fields(wire, split.raw, message, inference).transform_error([&](const Error& error) {
-    return about_model(wire.model_name(), error);
-  });
-}
-
 }  // namespace
 
 auto split_request(Bytes message) -> Result<SplitRequest> {
@@ -165,6 +155,7 @@ auto split_request(Bytes message) -> Result<SplitRequest> {
     split.described_size += end - run_start;
   };
   for (std::size_t fields = 0; position() < message.size(); ++fields) {
+    // An early bound, for four kinds of repeated field together.
     PORTICO_TRY(check_entry_count(fields / 4, "inputs, outputs or parameters"));
     const std::size_t field_start = position();
     if (const std::uint32_t tag = input.ReadTag(); tag != raw_tag) {
@@ -183,18 +174,22 @@ auto split_request(Bytes message) -> Result<SplitRequest> {
 
 auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Catalog& catalog, Inference& inference)
     -> Result<void> {
-  if (split.described_size <= largest_decoded_on_loop) {
-    thread_local ModelInferRequest reused;  // Keeps its allocations.
-    reused.Clear();
-    return decode_into(reused, message, split, catalog, inference);
+  Lease parsed{message.lease.budget()};
+  if (split.described_size > largest_decoded_on_loop) {
+    for (const Bytes fields : split.described) PORTICO_TRY(parsed.grow(parsed_size(fields, *ModelInferRequest::descriptor())));
   }
-  // While it is parsed, one byte on the wire can be an eight-byte integer.
-  const std::size_t parsed_size = 8 * split.described_size;
-  PORTICO_TRY(message.lease.grow(parsed_size));
-  ModelInferRequest wire;
-  auto decoded = decode_into(wire, message, split, catalog, inference);
-  message.lease.force(message.lease.size() - parsed_size);
-  return decoded;
+  alignas(std::max_align_t) std::array<char, 4UZ << 10> first_block;
+  google::protobuf::Arena arena{first_block.data(), first_block.size()};
+  auto& wire = *google::protobuf::Arena::Create<ModelInferRequest>(&arena);
+  for (const Bytes fields : split.described) {
+    if (!wire.MergeFromString(as_text(fields))) return malformed();
+  }
+
+  inference.form.id = wire.id();
+  PORTICO_ASSIGN(inference.model, catalog.find(wire.model_name(), wire.model_version()));
+  return decode_fields(wire, split.raw, message, inference).transform_error([&](const Error& error) {
+    return about_model(wire.model_name(), error);
+  });
 }
 
 }  // namespace portico::kserve

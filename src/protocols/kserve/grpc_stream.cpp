@@ -26,7 +26,7 @@ class InferenceStream final : public transport::GrpcReader {
   }
 
   void on_message(transport::Payload message) override {
-    Slot& slot = slots_.emplace_back(message.bytes.view.size());
+    Slot& slot = slots_.emplace_back(message.bytes.view.size(), Lease{message.lease.budget()});
     unanswered_bytes_ += slot.request_size;
     infer(services_, std::move(message), Replier{call_, this, &slot, errors_end_call_});
   }
@@ -37,6 +37,7 @@ class InferenceStream final : public transport::GrpcReader {
  private:
   struct Slot {
     std::size_t request_size;
+    Lease reply_lease;
     std::optional<Result<GrpcFrame>> reply;
   };
 
@@ -56,6 +57,7 @@ class InferenceStream final : public transport::GrpcReader {
     void hand_over(Result<GrpcFrame> reply) const {
       transport::ReturnPath{call.loop(), *stream, call.cancellation()}.dispatch(
           [place = slot, reply = std::move(reply)](InferenceStream& self) mutable {
+            if (reply) place->reply_lease.force(reply->message.size());
             place->reply = std::move(reply);
             self.send_replies();
           });

@@ -8,6 +8,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 
 #include "base/text.h"
 #include "media/image_format.h"
@@ -21,6 +22,8 @@ namespace {
 auto content_type_of(const transport::HttpRequest& request) -> std::string_view {
   return request.head.headers.find("content-type").value_or("");
 }
+
+auto without_bom(Bytes body) -> std::string_view { return absl::StripPrefix(as_text(body), "\xEF\xBB\xBF"); }
 
 auto sole_input(const Signature& signature) -> Result<const TensorSpec*> {
   auto required = signature.inputs | std::views::filter([](const TensorSpec& input) { return !input.optional; });
@@ -44,22 +47,28 @@ auto read_form(std::string_view content_type, std::string_view body, const Signa
     -> Result<std::vector<NamedTensor>> {
   PORTICO_ASSIGN(const auto parts, transport::parse_multipart_form(content_type, body, most_entries));
   const auto fallback = sole_input(signature);
-  std::map<const TensorSpec*, std::vector<std::string_view>> files;
+  struct Files {
+    std::string_view part_name;
+    std::vector<std::string_view> contents;
+  };
+  std::map<const TensorSpec*, Files> by_input;
   for (const auto& [name, content] : parts) {
     const auto named = index_of(signature.inputs, name);
     if (!named && !fallback) {
       return invalid("the form has a part {}, but the inputs are {}", quote(name),
                      quote_all(signature.inputs, &TensorSpec::name));
     }
-    if (!named && name != parts.front().name) {
+    const TensorSpec* input = named ? &signature.inputs[*named] : *fallback;
+    Files& files = by_input.try_emplace(input, name).first->second;
+    if (name != files.part_name) {
       return invalid("the form has parts called {} and {}; give all the files of input {} one name",
-                     quote(parts.front().name), quote(name), quote((*fallback)->name));
+                     quote(files.part_name), quote(name), quote(input->name));
     }
-    files[named ? &signature.inputs[*named] : *fallback].push_back(content);
+    files.contents.push_back(content);
   }
   std::vector<NamedTensor> inputs;
-  inputs.reserve(files.size());
-  for (const auto& [spec, contents] : files) inputs.push_back(files_as_input(*spec, contents));
+  inputs.reserve(by_input.size());
+  for (const auto& [spec, files] : by_input) inputs.push_back(files_as_input(*spec, files.contents));
   return inputs;
 }
 
@@ -67,7 +76,7 @@ auto read_form(std::string_view content_type, std::string_view body, const Signa
 
 auto holds_files(const transport::HttpRequest& request) -> bool {
   // Clients label JSON as all sorts of things, and curl labels a picture as a URL-encoded form.
-  const std::string_view body = as_text(request.body.bytes.view);
+  const std::string_view body = without_bom(request.body.bytes.view);
   if (absl::StripLeadingAsciiWhitespace(body).starts_with('{')) return false;
   const std::string_view type = content_type_of(request);
   return transport::is_multipart_form(type) || absl::StartsWithIgnoreCase(type, "image/") ||
@@ -76,7 +85,7 @@ auto holds_files(const transport::HttpRequest& request) -> bool {
 
 auto read_files(transport::HttpRequest& request, const Signature& signature) -> Result<std::vector<NamedTensor>> {
   const SharedBytes owned = std::move(request.body.bytes);  // Its lease now stands for the copy made here.
-  const std::string_view body = as_text(owned.view);
+  const std::string_view body = without_bom(owned.view);
   if (!std::in_range<std::uint32_t>(body.size())) return fail(Errc::too_large, "a body of files must be under 4 GiB");
   if (const auto type = content_type_of(request); transport::is_multipart_form(type))
     return read_form(type, body, signature);

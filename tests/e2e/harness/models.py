@@ -17,6 +17,19 @@ GRAPHS = {
     "count": """(int64 turns) => (int64 total) <int64 zero = {0}, int64 one = {1}, bool go = {1}> {
         total = Loop(turns, go, zero) <body = step(int64 i, bool on, int64 before) => (bool still, int64 after) {
             still = Identity(on)  after = Add(before, one) }> }""",
+    # These give back what the server made of pictures, text or scores.
+    "float_picture": "(float[N, 3, 32, 32] x) => (float[N, 3, 32, 32] y) { y = Identity(x) }",
+    "byte_picture": "(uint8[N, 24, 16, 3] x) => (uint8[N, 24, 16, 3] y) { y = Identity(x) }",
+    "unclear_picture": "(uint8[N, 3, 8, 3] x) => (uint8[N, 3, 8, 3] y) { y = Identity(x) }",
+    "picture_pair": """(uint8[N, 8, 8, 3] left, uint8[N, 8, 8, 3] right) => (uint8[N, 8, 16, 3] both) {
+        both = Concat<axis = 2>(left, right) }""",
+    "padded": """(uint8[N, W] x) => (uint8[N, W] rows, uint8[N, W] echo_string) {
+        rows = Identity(x)  echo_string = Identity(x) }""",
+    "padded_to_4": """(uint8[N, 4] x) => (uint8[N, 4] rows, uint8[N, 4] echo_string) {
+        rows = Identity(x)  echo_string = Identity(x) }""",
+    "scores": "(float[N, 3] x) => (float[N, 3] y) { y = Identity(x) }",
+    "token_scores": "(float[N, T, 3] x) => (float[N, T, 3] y) { y = Identity(x) }",
+    "pooled_scores": "(float[1, 3, 1, 1] x) => (float[1, 3, 1, 1] y) { y = Identity(x) }",
     # A large reply to a small request.
     "ramp": """(int32 size) => (int32[N] y) <int32 zero = {0}, int32 one = {1}> { y = Range(zero, size, one) }""",
     # Slow enough to run on a worker, and quicker in batches.

@@ -11,9 +11,11 @@
 #include "base/buffer.h"
 #include "base/byte_budget.h"
 #include "base/byte_queue.h"
+#include "base/lane.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/worker_pool.h"
+#include "support/manual_executor.h"
 #include "support/property.h"
 #include "support/results.h"
 
@@ -101,6 +103,16 @@ TEST(WorkerPool, FinishesWhatItsTasksPost) {
   for (int task = 0; task < 1000; ++task) pool.post([&] { pool.post([&] { ++done; }); });
   pool.finish();
   EXPECT_EQ(done, 1000);
+}
+
+TEST(Lane, LetsOtherWorkInBetweenItsTasks) {
+  testing::ManualExecutor pool;
+  Lane lane{pool, 1};
+  std::string order;
+  for (const char letter : {'a', 'b', 'c'}) lane.post([&order, letter] { order += letter; });
+  pool.post([&] { order += '-'; });
+  pool.run_all();
+  EXPECT_EQ(order, "a-bc");
 }
 
 class Cgroup : public ::testing::Test {

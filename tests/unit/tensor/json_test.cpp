@@ -94,6 +94,24 @@ PROPERTY(Json, DamagedTextGivesAWholeTensorOrAClearError, ()) {
   RC_ASSERT(is_utf8(message_of(tensor)));
 }
 
+TEST(Json, TextThatIsCutShortIsRefusedWhateverFollowsIt) {
+  const std::string whole = R"({"x":[{},{"a":{}},[{}]],"data":[{"b64":""},[{}],{}],"y":{"z":{}}} )";
+  ByteBudget budget{1000};
+  for (std::size_t size = 1; size + 2 < whole.size(); ++size) {
+    for (const char after : std::string_view{",:[]{}\"1 "}) {
+      const Buffer text = Buffer::copy_of(as_bytes(whole.substr(0, size) + '}' + std::string(8, after)));
+      const auto outcome = json::read_document(text.view.first(size + 1), [&](json::Object& root) {
+        return json::for_each_field(root, [&](std::string_view key, json::Value& value) {
+          Lease lease{budget};
+          if (key != "data") return json::skip(value);
+          return json::read_tensor(value, DType::bytes, {1}, size, lease).transform([](const Tensor&) {});
+        });
+      });
+      EXPECT_EQ(outcome.has_value(), size == 1 || size == whole.find(R"(,"data)")) << size << after;
+    }
+  }
+}
+
 TEST(Json, SpellsWhatJsonLacks) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const std::string text = "[NaN,Infinity,-Infinity,-0.0,1.0]";
@@ -138,7 +156,9 @@ TEST(Json, NamesTheElementThatDoesNotFit) {
   EXPECT_THAT(message_of(read("[70000]", DType::f16, {1})), HasSubstr("range of FP16"));
   EXPECT_THAT(message_of(read(R"(["NaN"])", DType::f32, {1})), HasSubstr("the string 'NaN'"));
   EXPECT_THAT(message_of(read("[1]", DType::boolean, {1})), HasSubstr("true or false"));
-  EXPECT_THAT(message_of(read(R"([{"b64": "!"}])", DType::bytes, {1})), HasSubstr("base64"));
+  for (const char* text : {R"([{"b64": "!"}])", "[{}]", R"([{"b64": "AA==", "more": [:2]}])"}) {
+    EXPECT_THAT(message_of(read(text, DType::bytes, {1})), HasSubstr("base64")) << text;
+  }
 }
 
 TEST(Json, BoundsNesting) {

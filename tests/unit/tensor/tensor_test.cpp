@@ -26,6 +26,8 @@ TEST(Shape, RefusesWhatCannotBeHeld) {
   EXPECT_THAT(message_of(checked_element_count(Shape{1L << 32, 1L << 32})), HasSubstr("overflows"));
   EXPECT_THAT(message_of(checked_element_count(Shape{0, 1L << 40, 1L << 40})), HasSubstr("overflows"));
   EXPECT_THAT(message_of(checked_element_count(Shape(33, 1))), HasSubstr("32"));
+  EXPECT_THAT(message_of(checked_element_count(Shape{30'000'000, 0, 3})), HasSubstr("empty rows"));
+  EXPECT_EQ(checked_element_count(Shape{0, 30'000'000, 0}), 0);
   EXPECT_EQ(checked_element_count(Shape{}), 1);
   EXPECT_EQ(checked_element_count(Shape{3, 0}), 0);
 }

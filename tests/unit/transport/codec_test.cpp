@@ -1,3 +1,4 @@
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -6,6 +7,7 @@
 #include "support/property.h"
 #include "support/results.h"
 #include "transport/grpc_framing.h"
+#include "transport/multipart.h"
 #include "transport/router.h"
 
 namespace portico::transport {
@@ -59,6 +61,18 @@ TEST(GrpcFraming, RefusesAnOversizedMessageFromItsPrefix) {
   EXPECT_THAT(message_of(GrpcDeframer{setting.services}.next(prefix)), HasSubstr("--max-request-size"));
 }
 
+TEST(Intake, MakesRoomForALargeSizeOnlyAsItArrives) {
+  Setting setting;
+  setting.services.limits = {};
+  Intake intake{setting.services};
+  must(intake.expect(50'000'000));
+  EXPECT_LT(intake.space().size(), 4UZ << 20);
+  for (char letter = 'a'; intake.missing() > 0; ++letter) must(intake.append(as_bytes(std::string(2'500'000, letter))));
+  const Payload payload = std::move(intake).take();
+  EXPECT_EQ(as_text(payload.bytes.view).substr(2'499'999, 2), "ab");
+  EXPECT_EQ(as_text(payload.bytes.view).substr(49'999'999), "t");
+}
+
 TEST(GrpcFraming, ReadsTimeouts) {
   EXPECT_EQ(must(parse_grpc_timeout("250m")).count(), 0.25);
   EXPECT_EQ(deadline_in(must(parse_grpc_timeout("99999999H"))), never);
@@ -101,6 +115,32 @@ TEST(Compression, FollowsTheClientsPreference) {
   EXPECT_EQ(preferred_encoding("deflate;q=0.5, GZIP ; q=0.8"), Encoding::gzip);
   EXPECT_EQ(preferred_encoding("gzip;q=0"), Encoding::identity);
   EXPECT_EQ(preferred_encoding(""), Encoding::identity);
+}
+
+PROPERTY(Multipart, ContentsSurviveWhateverTheyHold, ()) {
+  const auto pieces = rc::gen::element<std::string>("\r\n", "--", "\r\n--edgy", "\xff", std::string(1, '\0'));
+  const auto files = *rc::gen::container<std::vector<std::vector<std::string>>>(
+      rc::gen::scale(0.2, rc::gen::container<std::vector<std::string>>(pieces)));
+  std::vector<std::string> contents;
+  std::string body;
+  for (const auto& file : files) {
+    contents.emplace_back(std::from_range, file | std::views::join);
+    body += "--edge\r\nContent-Disposition: form-data; name=x\r\n\r\n" + contents.back() + "\r\n";
+  }
+  body += "--edge--";
+  const std::string type = "multipart/form-data; boundary=edge";
+  RC_ASSERT(std::ranges::equal(must(parse_multipart_form(type, body, 1000)), contents, {}, &FormPart::content));
+  RC_ASSERT(!parse_multipart_form(type, body.substr(0, *rc::gen::inRange(0UZ, body.size())), 1000));
+}
+
+TEST(Multipart, FindsTheNameAmongOtherParameters) {
+  const std::string body =
+      "preamble\r\n--a;b \r\nContent-Type: image/png\r\n"
+      "content-disposition: form-data; filename=\"x; name=no\"; NAME=\"yes\"\r\n\r\nhi\r\n--a;b--\r\n";
+  const std::string type = R"(Multipart/Form-Data; charset=utf-8; boundary="a;b")";
+  EXPECT_THAT(must(parse_multipart_form(type, body, 1)), ElementsAre(FormPart{"yes", "hi"}));
+  EXPECT_THAT(message_of(parse_multipart_form(type, body, 0)), HasSubstr("limit of 0"));
+  EXPECT_THAT(message_of(parse_multipart_form("multipart/form-data", body, 1)), HasSubstr("no boundary"));
 }
 
 TEST(Router, CapturesDecodedSegments) {

@@ -241,6 +241,13 @@ TEST_F(Http2, ADrainDoesNotWaitForAClientThatNeverAnswers) {
   EXPECT_TRUE(connection.session->finished());
 }
 
+TEST_F(Http2, HeadersThatExpandWithoutEndCloseTheConnection) {
+  const std::string remembered = "\x40\1x\x64" + std::string(100, 'v');
+  connection.receive(call(1, "Echo", remembered + std::string(10'000, '\xBE')));  // Each byte repeats that field.
+  EXPECT_THAT(heard.listen().goaways, ElementsAre(::testing::Pair(::testing::_, NGHTTP2_ENHANCE_YOUR_CALM)));
+  EXPECT_TRUE(connection.session->finished());
+}
+
 TEST_F(Http2, KeepAlivePingsPassAndAFloodDoesNot) {
   const std::string ping = frame(NGHTTP2_PING, 0, 0, "12345678");
   for (int count = 0; count < 500; ++count, connection.pass_time(100ms)) connection.receive(ping);
