@@ -16,6 +16,9 @@ namespace {
 /// Rows and filters take memory in proportion to a side, whatever the area.
 constexpr std::int64_t max_side = 1'000'000;
 
+/// A file of 60 bytes can hold the largest picture, so a request's size says nothing of its time.
+constexpr std::size_t max_largest_pictures = 16;
+
 auto is_side(std::int64_t side) -> bool { return side >= 1 && side <= max_side; }
 
 auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<void> {
@@ -76,6 +79,7 @@ auto ImageInput::survey(std::span<const std::string_view> encoded, const ImageLi
     return invalid("the model takes exactly {} image{} at a time, not {}", rows, rows == 1 ? "" : "s", encoded.size());
 
   Batch batch;
+  std::size_t all_pixels = 0;
   for (std::size_t i = 0; i < encoded.size(); ++i) {
     const auto header = read_checked_header(encoded[i], limits);
     if (!header) return Failure{header.error().within(element(i))};
@@ -92,7 +96,13 @@ auto ImageInput::survey(std::span<const std::string_view> encoded, const ImageLi
                   "{}: the decoded images, {} {}, are over the limit of {}; send less or raise --max-request-size",
                   element(i), name_of(type_), describe(axes_.shape_for(encoded.size(), size)),
                   describe_size(limits.max_tensor_bytes));
-    const std::size_t held = header->held_bytes_per_pixel * header->stored.height * header->stored.width;
+    const std::size_t pixels = header->stored.height * header->stored.width;
+    all_pixels += pixels;
+    if ((all_pixels - 1) / max_largest_pictures >= limits.max_pixels)
+      return fail(Errc::too_large,
+                  "{}: the images together have over {} times {} pixels; send fewer or raise --max-pixels", element(i),
+                  max_largest_pictures, limits.max_pixels);
+    const std::size_t held = header->held_bytes_per_pixel * pixels;
     batch.cost = {*values * width_of(type_), std::max(batch.cost.decoding_bytes, held)};
   }
   return batch;

@@ -24,7 +24,8 @@ constexpr int max_scans = 100;
 constexpr std::array harmless_warnings{JWRN_ADOBE_XFORM, JWRN_BOGUS_ICC, JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR,
                                        JWRN_NOT_SEQUENTIAL};
 
-/// How libjpeg's replaceable entropy module begins. Its installed headers name the type but do not define it.
+/// How libjpeg's replaceable entropy module begins. Its installed headers name the type but do not define it, so
+/// its layout is no promise of the shared library: run with the release that was built against.
 struct EntropyModule {
   void (*start_pass)(j_decompress_ptr);
   boolean (*decode_mcu)(j_decompress_ptr, JBLOCKROW*);
@@ -63,12 +64,14 @@ class JpegDecoder final : public ImageDecoder {
     }));
     if (jpeg_.data_precision != 8)
       return invalid("{}-bit JPEG images are not supported; send an 8-bit JPEG or a PNG", jpeg_.data_precision);
-    const bool one_scan = jpeg_has_multiple_scans(&jpeg_) == FALSE;
-    is_one_huffman_scan_ = one_scan && jpeg_.arith_code == FALSE;
+    // Its scans go on decoding where their data ends, so damage goes unnoticed and a few bytes can take minutes.
+    if (jpeg_.arith_code != FALSE)
+      return invalid("arithmetic-coded JPEG images are not supported; send an ordinary JPEG or a PNG");
+    one_scan_ = jpeg_has_multiple_scans(&jpeg_) == FALSE;
     return ImageHeader{.stored = {jpeg_.image_height, jpeg_.image_width},
                        .orientation = read_orientation(exif_),
                        .max_reduction = 8,
-                       .held_bytes_per_pixel = one_scan ? 0 : sizeof(JCOEF) * jpeg_.num_components};
+                       .held_bytes_per_pixel = one_scan_ ? 0 : sizeof(JCOEF) * jpeg_.num_components};
   }
 
   auto start(std::size_t reduction, Interval wanted) -> Result<Interval> override {
@@ -82,7 +85,7 @@ class JpegDecoder final : public ImageDecoder {
     JDIMENSION first = wanted.first - std::min(wanted.first, margin);
     JDIMENSION count = std::min<std::size_t>(wanted.end() + margin, jpeg_.output_width) - first;
     PORTICO_TRY(guarded([&] { jpeg_crop_scanline(&jpeg_, &first, &count); }));  // Refuses a lossless JPEG.
-    if (is_one_huffman_scan_) take_over_scan();
+    if (one_scan_) take_over_scan();
     return Interval{first, count};
   }
 
@@ -178,7 +181,7 @@ class JpegDecoder final : public ImageDecoder {
 
   Bytes file_;
   Bytes exif_;
-  bool is_one_huffman_scan_ = false;
+  bool one_scan_ = false;
   std::map<const JHUFF_TBL*, HuffmanTable> tables_;
   std::unique_ptr<JpegScan> scan_;
   JpegScan::Fault scan_fault_ = JpegScan::Fault::none;

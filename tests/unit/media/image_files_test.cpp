@@ -169,6 +169,7 @@ TEST(OddImage, IsRefusedWithTheCause) {
   };
   EXPECT_THAT(refusal("many-scans.jpg"), HasSubstr("more than 100 scans"));
   EXPECT_THAT(refusal("12-bit.jpg"), HasSubstr("12-bit JPEG images are not supported"));
+  EXPECT_THAT(refusal("arithmetic.jpg"), HasSubstr("arithmetic-coded JPEG images are not supported"));
   EXPECT_THAT(refusal("lossless-gray.jpg"), HasSubstr("such as a lossless one, is not supported"));
   EXPECT_THAT(refusal("lossless-rgb.jpg"), HasSubstr("such as a lossless one, is not supported"));
   EXPECT_THAT(refusal("surplus.png"), HasSubstr("more pixels than its header declares"));

@@ -180,6 +180,14 @@ TEST_F(ImageBatch, IsHeldToTheLimits) {
   EXPECT_EQ(bytes.error().code, Errc::too_large);
 }
 
+TEST_F(ImageBatch, IsHeldToSixteenOfTheLargestPictures) {
+  const ImageInput input = plan({-1, 3, 8, 8});
+  const ImageLimits limits{.max_pixels = 897UZ * 601};
+  EXPECT_TRUE(input.cost(std::vector(16, files[1]), limits));
+  EXPECT_THAT(message_of(input.cost(std::vector(17, files[1]), limits)),
+              AllOf(StartsWith("element 16: the images together"), HasSubstr("--max-pixels")));
+}
+
 TEST(ImageCost, ComesFromHeadersAlone) {
   const std::string file = case_file("claims-100-million.png");
   const std::array<std::string_view, 1> files{file};

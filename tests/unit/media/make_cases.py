@@ -241,6 +241,7 @@ def refusals():
     keep("many-scans.jpg", progressive[:first_scan] + whole_dc_scan * 200 + b"\xff\xd9")
     keep("lossless-gray.jpg", odd_files.lossless_jpeg(1))
     keep("lossless-rgb.jpg", odd_files.lossless_jpeg(3))
+    keep("arithmetic.jpg", encoded(SMALL, "JPEG").replace(b"\xff\xc0\0\x11", b"\xff\xc9\0\x11"))
     keep("12-bit.jpg", encoded(SMALL, "JPEG").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"))
 
 
