@@ -57,6 +57,8 @@ GRAPHS = {
         keep = Greater(x, zero)  at = NonZero(keep)  column = Transpose(at)  y = GatherND(x, column) }""",
     "lookup": "(int64[N] index) => (float[N] value) <float[3] table = {10, 20, 30}> { value = Gather(table, index) }",
     "broadcast": "(float[N] a, float[M] b) => (float[K] sum) { sum = Add(a, b) }",
+    "product_of_doubles": """(float[N, A, B] a, float[N, C, D] b) => (float[N, A, D] product) {
+        twice = Add(a, a)  product = MatMul(twice, b) }""",
     "reshape": "(float[N] x, int64[2] shape) => (float[A, B] y) { y = Reshape(x, shape) }",
     "parse_numbers": "(string[N] text) => (float[N] number) { number = Cast<to = 1>(text) }",
     "integer_product": "(int64[N] a, int64[N] b) => (int64[N] product) { product = Mul(a, b) }",

@@ -1,6 +1,7 @@
 #include "engines/openvino/engine.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "engines/openvino/facts.h"
 #include "engines/openvino/narrowing.h"
 #include "engines/openvino/ports.h"
+#include "engines/openvino/program.h"
 #include "engines/openvino/request_replica.h"
 
 namespace portico {
@@ -38,23 +40,31 @@ auto check_ranks(const Signature& signature) -> Result<void> {
               quote(free->name));
 }
 
+/// Whether inputs that suit the signature may still have sizes that some operator cannot take.
+auto sizes_may_clash(const ov::Model& model, const Signature& signature, const GraphFacts& facts) -> bool {
+  const bool only_rows_vary = facts.independent_rows && signature.inputs.size() == 1 &&
+                              std::ranges::count(*signature.inputs[0].shape, any_size) == 1;
+  return model.is_dynamic() && !only_rows_vary;
+}
+
 class OpenVinoNetwork final : public Network {
  public:
-  OpenVinoNetwork(ov::Core core, ov::CompiledModel model, Signature signature, GraphFacts facts)
-      : core_{std::move(core)}, model_{std::move(model)}, signature_{std::move(signature)}, facts_{std::move(facts)} {}
+  OpenVinoNetwork(std::shared_ptr<vino::Program> program, bool isolated, Signature signature, GraphFacts facts)
+      : program_{std::move(program)}, isolated_{isolated}, signature_{std::move(signature)}, facts_{std::move(facts)} {}
 
   auto signature() const -> const Signature& override { return signature_; }
   auto facts() const -> const GraphFacts& override { return facts_; }
 
   auto make_replica() -> Result<std::unique_ptr<Replica>> override try {
-    return vino::make_replica(model_, signature_);
+    return vino::make_replica(isolated_ && taken_.test_and_set() ? program_->twin() : program_, signature_);
   } catch (const std::exception& error) {
     return fail(Errc::internal, "OpenVINO cannot make a request: {}", vino::reason_of(error));
   }
 
  private:
-  ov::Core core_;  ///< Keeps the plugins loaded.
-  ov::CompiledModel model_;
+  std::shared_ptr<vino::Program> program_;
+  bool isolated_;  ///< Each replica has its own program, so that none runs on what another has just spoiled.
+  std::atomic_flag taken_;
   Signature signature_;
   GraphFacts facts_;
 };
@@ -74,9 +84,12 @@ class OpenVinoEngine final : public Engine {
 
     GraphFacts facts = vino::examine(*model, signature);
     facts.predictable_cost &= vino::runs_on_cpu(options);
-    PORTICO_ASSIGN(auto compiled, vino::compile(core, model, options));
-    return std::make_unique<OpenVinoNetwork>(std::move(core), std::move(compiled), std::move(signature),
-                                             std::move(facts));
+    const bool isolated = vino::runs_on_cpu(options) && sizes_may_clash(*model, signature, facts);
+    LoadOptions for_program = options;
+    if (isolated) for_program.concurrency = 1;
+    auto program = std::make_shared<vino::Program>(std::move(core), model, std::move(for_program));
+    PORTICO_TRY(program->compiled());
+    return std::make_unique<OpenVinoNetwork>(std::move(program), isolated, std::move(signature), std::move(facts));
   } catch (const std::exception& error) {
     return invalid("OpenVINO cannot load this {} model: {}{}", name_of(file.format), vino::reason_of(error),
                    file.format == Format::onnx ? " (--engine onnxruntime reads more of ONNX)" : "");

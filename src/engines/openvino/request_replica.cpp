@@ -30,14 +30,23 @@ auto view_of(const Tensor& tensor) -> ov::Tensor {
 
 class RequestReplica final : public Replica {
  public:
-  RequestReplica(ov::CompiledModel& model, const Signature& signature)
-      : signature_{signature},
-        inputs_{model.inputs()},
-        outputs_{model.outputs()},
-        request_{model.create_infer_request()},
-        has_state_{!request_.query_state().empty()} {}
+  RequestReplica(std::shared_ptr<Program> program, const Signature& signature)
+      : program_{std::move(program)}, signature_{signature} {}
+
+  /// Makes a request of the program's present compiled model, unless it has one.
+  auto prepare() -> Result<void> {
+    PORTICO_ASSIGN(auto model, program_->compiled());
+    if (model == model_) return {};
+    request_ = model->create_infer_request();
+    has_state_ = !request_.query_state().empty();
+    inputs_ = model->inputs();
+    outputs_ = model->outputs();
+    model_ = std::move(model);
+    return {};
+  }
 
   auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> override try {
+    PORTICO_TRY(prepare());
     for (std::size_t index = 0; index < batch.inputs.size(); ++index) PORTICO_TRY(bind(index, *batch.inputs[index]));
     if (has_state_) request_.reset_state();  // What one caller leaves must not reach the next.
     request_.infer();
@@ -48,6 +57,7 @@ class RequestReplica final : public Replica {
     }
     return outputs;
   } catch (const std::exception& error) {
+    program_->discard(model_);
     return run_failure(error);
   }
 
@@ -80,17 +90,21 @@ class RequestReplica final : public Replica {
     return Tensor{type, std::move(shape), std::move(buffer).freeze()};
   }
 
+  std::shared_ptr<Program> program_;
   const Signature& signature_;
+  std::shared_ptr<ov::CompiledModel> model_;
   std::vector<ov::Output<const ov::Node>> inputs_;
   std::vector<ov::Output<const ov::Node>> outputs_;
   ov::InferRequest request_;
-  bool has_state_;
+  bool has_state_ = false;
 };
 
 }  // namespace
 
-auto make_replica(ov::CompiledModel& model, const Signature& signature) -> std::unique_ptr<Replica> {
-  return std::make_unique<RequestReplica>(model, signature);
+auto make_replica(std::shared_ptr<Program> program, const Signature& signature) -> Result<std::unique_ptr<Replica>> {
+  auto replica = std::make_unique<RequestReplica>(std::move(program), signature);
+  PORTICO_TRY(replica->prepare());
+  return replica;
 }
 
 }  // namespace portico::vino

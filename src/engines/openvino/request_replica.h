@@ -2,14 +2,13 @@
 
 #include <memory>
 
-#include <openvino/runtime/compiled_model.hpp>
-
 #include "backend/replica.h"
 #include "backend/signature.h"
+#include "engines/openvino/program.h"
 
 namespace portico::vino {
 
-/// `signature` must outlive the replica. Lets OpenVINO's exceptions through.
-auto make_replica(ov::CompiledModel& model, const Signature& signature) -> std::unique_ptr<Replica>;
+/// The signature must outlive the replica. May throw.
+auto make_replica(std::shared_ptr<Program> program, const Signature& signature) -> Result<std::unique_ptr<Replica>>;
 
 }  // namespace portico::vino

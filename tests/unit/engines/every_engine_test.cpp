@@ -185,6 +185,16 @@ TEST_P(EveryEngine, BlamesTheInputsAndCarriesOn) {
   }
 }
 
+TEST_P(EveryEngine, CarriesOnUnharmedByARunThatFailedHalfway) {
+  const auto model = load("product_of_doubles", {.concurrency = 2});
+  const auto ones = [](const Shape& shape) { return floats(shape, std::vector<float>(element_count(shape), 1)); };
+  for (int failures = 0; failures < 4; ++failures) {
+    for (int failure = 0; failure < failures; ++failure) EXPECT_FALSE(model.run({ones({1, 1, 2}), ones({1, 5, 1})}));
+    const Tensor product = model.first_output({floats({2, 1, 3}, {1, 2, 3, 4, 5, 6}), ones({2, 3, 1})});
+    EXPECT_THAT(values_of(product), ElementsAre(12, 30));
+  }
+}
+
 TEST_P(EveryEngine, ExplainsABrokenFile) {
   const auto whole = contents_of(generated("tiny").path);
   for (const std::string_view contents : {"not a model"sv, ""sv, std::string_view{whole}.substr(0, whole.size() / 2)}) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include <openvino/runtime/core.hpp>
+
+#include "backend/engine.h"
+#include "base/result.h"
+
+namespace portico::vino {
+
+/// A compiled model that can be replaced. A run that fails on its inputs' shapes leaves the CPU plugin's graph half
+/// resized, and later runs, from any request, then fail or give wrong results. Callable from any thread.
+class Program {
+ public:
+  Program(ov::Core core, std::shared_ptr<ov::Model> model, LoadOptions options);
+
+  /// Compiles if need be. May throw.
+  auto compiled() -> Result<std::shared_ptr<ov::CompiledModel>>;
+
+  /// Ensures that `compiled` never returns `spoiled` again.
+  void discard(const std::shared_ptr<ov::CompiledModel>& spoiled);
+
+  /// A program of the same model, yet to be compiled.
+  auto twin() const -> std::shared_ptr<Program>;
+
+ private:
+  ov::Core core_;  ///< Keeps the plugins loaded.
+  std::shared_ptr<ov::Model> model_;
+  LoadOptions options_;
+  std::mutex mutex_;
+  std::shared_ptr<ov::CompiledModel> compiled_;
+};
+
+}  // namespace portico::vino
