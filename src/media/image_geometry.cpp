@@ -38,16 +38,17 @@ auto resized_size(ImageSize picture, ImageSize input, const ImageSettings& setti
   return {scaled(picture.height, factor), scaled(picture.width, factor)};
 }
 
-auto centre(std::size_t resized, std::size_t input) -> AxisPlacement {
+auto centre(std::size_t resized, std::size_t input, bool rounds_down) -> AxisPlacement {
   if (resized <= input) return {resized, {0, resized}, (input - resized) / 2};
-  return {resized, {static_cast<std::size_t>(std::llrint(static_cast<double>(resized - input) / 2)), input}, 0};
+  const double offset = static_cast<double>(resized - input) / 2;
+  return {resized, {static_cast<std::size_t>(rounds_down ? offset : std::rint(offset)), input}, 0};
 }
 
 }  // namespace
 
 auto place(ImageSize picture, ImageSize input, const ImageSettings& settings) -> Placement {
   const ImageSize resized = resized_size(picture, input, settings);
-  return {centre(resized.height, input.height), centre(resized.width, input.width)};
+  return {centre(resized.height, input.height, settings.crop_rounds_down), centre(resized.width, input.width, settings.crop_rounds_down)};
 }
 
 auto settle_size(ImageSize picture, ImageSize input) -> ImageSize {

@@ -86,7 +86,7 @@ auto stretch_to(ImageSize size, std::optional<ImageSize> crop) -> Result<ImageSe
 auto crop_from(std::int64_t short_side, std::optional<ImageSize> crop) -> Result<ImageSettings> {
   if (!crop) return invalid("it resizes the short side without a crop, so that each picture has a size of its own");
   if (short_side < std::max(crop->height, crop->width)) return invalid("its crop is larger than the resized picture");
-  return ImageSettings{.fit = ImageFit::crop, .size = crop, .short_side = short_side};
+  return ImageSettings{.fit = ImageFit::crop, .size = crop, .short_side = short_side, .crop_rounds_down = true};
 }
 
 auto geometry(const Processor& processor) -> Result<ImageSettings> {
@@ -112,7 +112,7 @@ auto geometry(const Processor& processor) -> Result<ImageSettings> {
   if (rule != SizeRule::convnext) return crop_from(*side, crop);
   if (*side >= 384) return stretch_to(square, crop);
   PORTICO_ASSIGN(const double kept, fraction(keys, "crop_pct"));
-  return ImageSettings{.fit = ImageFit::crop, .size = square, .crop_fraction = kept};
+  return ImageSettings{.fit = ImageFit::crop, .size = square, .crop_fraction = kept, .crop_rounds_down = true};
 }
 
 auto processor_settings(const Processor& processor) -> Result<ImageSettings> {

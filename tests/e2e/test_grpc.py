@@ -152,8 +152,8 @@ def test_metadata_is_the_same_as_over_rest(stub, http):
     def described(tensors):
         return [{"name": tensor.name, "datatype": tensor.datatype, "shape": tensor.shape} for tensor in tensors]
 
-    model = stub.ModelMetadata(service_pb2.ModelMetadataRequest(name="digits"))
-    assert http.get("/v2/models/digits").json == {
+    model = stub.ModelMetadata(service_pb2.ModelMetadataRequest(name="tiny"))
+    assert http.get("/v2/models/tiny").json == {
         "name": model.name,
         "versions": model.versions,
         "platform": model.platform,

@@ -2,13 +2,14 @@
 
 import gzip
 import json
+from contextlib import closing
 
 import grpc
 import numpy as np
 import pytest
 from h2.errors import ErrorCodes
 from harness import KIB, MIB, assert_mentions, eventually, http1
-from harness.clients import CLIENTS, GrpcRaw, RestBinary, Status, refused
+from harness.clients import CLIENTS, GrpcRaw, GrpcTyped, RestBinary, Status, refused
 from harness.http1 import Http1
 from harness.http2 import Http2, Setting, framed
 from harness.messages import binary_request, grpc_request, json_request
@@ -275,7 +276,10 @@ class TestReadTimeout:
 def test_typed_contents_count_as_what_they_parse_into(models):
     many_empty_strings = {"x": np.full((1, 200_000), b"", object)}
     one_long_string = {"x": np.array([[b"x" * 2 * MIB]], object)}
-    with Server(models["identity_BYTES"], "--max-buffered-size", "8MiB") as server, closing(GrpcTyped(server)) as client:
+    with (
+        Server(models["identity_BYTES"], "--max-buffered-size", "8MiB") as server,
+        closing(GrpcTyped(server)) as client,
+    ):
         with refused(Status.TOO_LARGE, "--max-buffered-size"):
             client.infer("identity_BYTES", many_empty_strings)
         assert client.infer("identity_BYTES", one_long_string)["y"].tolist() == one_long_string["x"].tolist()

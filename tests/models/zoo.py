@@ -68,6 +68,7 @@ GRAPHS = {
     "real_quotient": "(float[N] a, float[N] b) => (float[N] quotient) { quotient = Div(a, b) }",
     "first_string": """(string[N] x) => (string[1] y) <int64[1] start = {0}, int64[1] end = {1}> {
         y = Slice(x, start, end) }""",
+    "crop_by_padding": """(float[N, M] x) => (float[N, K] y) <int64[4] pads = {0, -2, 0, 0}> { y = Pad(x, pads) }""",
     "large_constant": "(int64[N] x) => (int64[N] y) <int64 offset = {1099511627776}> { y = Add(x, offset) }",
     "double_sum": "(double[N] a, double[N] b) => (double[N] sum) { sum = Add(a, b) }",
     "rescale_by_maximum": "(float[N, 2] x) => (float[N, 2] y) { top = ReduceMax(x)  y = Div(x, top) }",
@@ -147,11 +148,6 @@ def fit_iris(estimator, *, named=False):
 
 def export_estimator(estimator, **options):
     """With the exporter's defaults: input `X`; for a classifier, outputs `output_label` and `output_probability`."""
-    from sklearn import linear_model
-
-    # skl2onnx 1.20 imports two classes that scikit-learn 1.10 no longer has.
-    for removed in ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor"):
-        vars(linear_model).setdefault(removed, type(removed, (), {}))
     from skl2onnx import to_onnx
 
     return to_onnx(estimator, np.zeros((1, estimator.n_features_in_), np.float32), options=options or None)

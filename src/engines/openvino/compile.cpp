@@ -1,10 +1,12 @@
 #include "engines/openvino/compile.h"
 
 #include <algorithm>
+#include <ranges>
 #include <string_view>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <openvino/op/constant.hpp>
 
 #include "backend/graph_review.h"
 #include "base/text.h"
@@ -25,6 +27,25 @@ auto make_strings_safe(ov::Model& model) -> Result<void> {
       return fail(Errc::unsupported,
                   "OpenVINO cannot run operator {} on strings; use an ONNX model with --engine onnxruntime",
                   quote(kind));
+    }
+  }
+  return {};
+}
+
+/// A `Pad` that crops more than its axis holds writes out of bounds, and on a free axis a request decides that.
+auto refuse_unsafe_crops(const ov::Model& model) -> Result<void> {
+  for (const auto& node : model.get_ordered_ops()) {
+    if (std::string_view{node->get_type_name()} != "Pad") continue;
+    const ov::PartialShape shape = node->get_input_partial_shape(0);
+    for (const std::size_t side : {1, 2}) {
+      const auto pads = ov::as_type_ptr<ov::op::v0::Constant>(node->get_input_node_shared_ptr(side));
+      if (!pads) continue;
+      for (const auto [axis, pad] : std::views::enumerate(pads->cast_vector<std::int64_t>())) {
+        if (pad >= 0 || (shape.rank().is_static() && shape[axis].is_static())) continue;
+        return fail(Errc::unsupported,
+                    "OpenVINO cannot safely crop a free axis with operator 'Pad'; export the model with fixed sizes, "
+                    "or use an ONNX model with --engine onnxruntime");
+      }
     }
   }
   return {};
@@ -64,6 +85,7 @@ auto runs_on_cpu(const LoadOptions& options) -> bool { return absl::EqualsIgnore
 auto compile(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
     -> Result<ov::CompiledModel> {
   PORTICO_TRY(make_strings_safe(*model));
+  PORTICO_TRY(refuse_unsafe_crops(*model));
   if (runs_on_cpu(options)) return compile_for_cpu(core, model, options);
   return core.compile_model(model, absl::AsciiStrToUpper(options.device), precision_properties(options.precision));
 }

@@ -176,7 +176,8 @@ auto decode_grpc(transport::Payload& message, const SplitRequest& split, const C
     -> Result<void> {
   Lease parsed{message.lease.budget()};
   if (split.described_size > largest_decoded_on_loop) {
-    for (const Bytes fields : split.described) PORTICO_TRY(parsed.grow(parsed_size(fields, *ModelInferRequest::descriptor())));
+    for (const Bytes fields : split.described)
+      PORTICO_TRY(parsed.grow(parsed_size(fields, *ModelInferRequest::descriptor())));
   }
   alignas(std::max_align_t) std::array<char, 4UZ << 10> first_block;
   google::protobuf::Arena arena{first_block.data(), first_block.size()};

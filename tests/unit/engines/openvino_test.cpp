@@ -166,6 +166,7 @@ TEST_F(OpenVino, LowersPrecisionOnRequest) {
 TEST_F(OpenVino, ExplainsWhatItCannotLoad) {
   EXPECT_THAT(load_error("any_rank"), HasSubstr("needs the rank of input 'x'"));
   EXPECT_THAT(load_error("first_string"), HasSubstr("operator 'Slice' on strings"));
+  EXPECT_THAT(load_error("crop_by_padding"), HasSubstr("operator 'Pad'"));
   EXPECT_THAT(load_error("iris"), HasSubstr("--engine onnxruntime"));
   EXPECT_THAT(load_error("tiny", {.device = "abacus"}), HasSubstr("ABACUS"));
 }

@@ -225,6 +225,7 @@ TEST_F(Companions, AProcessorsClassFillsInWhatItsFileOmits) {
   cropped.fit = ImageFit::crop;
   cropped.size = {224, 224};
   cropped.crop_fraction = 0.875;
+  cropped.crop_rounds_down = true;
   EXPECT_EQ(must(processor(R"({"image_processor_type": "ConvNextImageProcessorFast", "size": 224, "crop_pct": null})")),
             cropped);
 
@@ -232,7 +233,7 @@ TEST_F(Companions, AProcessorsClassFillsInWhatItsFileOmits) {
       must(processor(R"({"image_processor_type": "MobileViTImageProcessor", "size": 288, "do_normalize": true})")),
       (ImageSettings{.fit = ImageFit::crop,
                      .size = ImageSize{256, 256},
-                     .short_side = 288,
+                     .short_side = 288, .crop_rounds_down = true,
                      .color = ImageColor::bgr,
                      .divide_by = 255}));
 
