@@ -18,6 +18,7 @@ target_include_directories(Boost::headers INTERFACE ${BOOST_INCLUDE_DIR})
 # Each folder may use only those listed before it.
 add_subdirectory(src/base)
 add_subdirectory(src/tensor)
+add_subdirectory(src/client)
 add_subdirectory(src/schemas)
 add_subdirectory(src/backend)
 add_subdirectory(src/media)

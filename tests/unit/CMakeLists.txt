@@ -3,6 +3,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 add_custom_target(unit_tests)
 
 add_subdirectory(base)
+add_subdirectory(client)
 add_subdirectory(engines)
 add_subdirectory(repository)
 add_subdirectory(serving)

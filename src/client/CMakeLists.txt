@@ -1,0 +1,4 @@
+portico_library(client
+  SOURCES cast.cpp client.cpp connection.cpp json_text.cpp messages.cpp npy.cpp url.cpp
+  USES base tensor
+  PRIVATE absl::strings Boost::headers simdjson::simdjson Threads::Threads)

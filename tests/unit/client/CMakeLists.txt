@@ -1,0 +1,1 @@
+portico_test(client SOURCES client_test.cpp USES client)
