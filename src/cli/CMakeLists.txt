@@ -8,6 +8,7 @@ if(NOT PORTICO_SANITIZERS)
   target_compile_definitions(portico_allocator PRIVATE PORTICO_USE_MIMALLOC)
 endif()
 
-add_executable(portico arguments.cpp example_call.cpp inspect.cpp main.cpp model_summary.cpp serve.cpp)
-target_link_libraries(portico PRIVATE portico::allocator portico::server absl::log_globals absl::strings Boost::json CLI11::CLI11
-                                      spdlog::spdlog)
+add_executable(portico arguments.cpp example_call.cpp infer.cpp infer_inputs.cpp infer_report.cpp infer_value.cpp
+                       inspect.cpp main.cpp model_summary.cpp serve.cpp)
+target_link_libraries(portico PRIVATE portico::allocator portico::client portico::server absl::log_globals absl::strings
+                                      Boost::json CLI11::CLI11 spdlog::spdlog)

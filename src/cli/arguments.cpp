@@ -1,10 +1,13 @@
 #include "cli/arguments.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <format>
 #include <map>
+#include <span>
 #include <string>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/ascii.h>
@@ -87,6 +90,40 @@ auto add_inspect(CLI::App& app, InspectCommand& command) -> CLI::App* {
   return inspect;
 }
 
+/// CLI11 splits an argument in brackets as a list of its own. A NUL after it, which no argument can hold, stops that.
+auto shield_arrays(std::span<const char* const> arguments) -> std::vector<std::string> {
+  std::vector<std::string> shielded{arguments.begin(), arguments.end()};
+  if (shielded.empty() || shielded.front() != "infer") return shielded;
+  for (std::string& argument : shielded) {
+    if (argument.starts_with('[')) argument += '\0';
+  }
+  return shielded;
+}
+
+auto unshield(std::string argument) -> std::string {
+  std::erase(argument, '\0');
+  return argument;
+}
+
+auto add_infer(CLI::App& app, InferCommand& command) -> CLI::App* {
+  CLI::App* infer = app.add_subcommand("infer", "Send one request to a local model or a server, and print the result");
+  infer->add_option("source", command.source, "As for serve, or http://HOST:PORT[/v2/models/NAME]")
+      ->type_name("PATH|URL")
+      ->required();
+  infer->add_option("input", command.inputs, "A picture or other file, a .npy or .json file, JSON, or text")
+      ->type_name("[NAME=]VALUE")
+      ->required();
+  infer->add_option("--model", command.model, "Which model of a server or a folder of models")->type_name("NAME");
+  infer->add_option("--output", command.output, "Only this output")->type_name("NAME");
+  infer->add_option("--top", command.top, "The best classes to show; 0 shows the values [5 if there are labels]")
+      ->type_name("K")
+      ->check(CLI::NonNegativeNumber.description(""));
+  infer->add_flag("--json", command.json, "Print the server's JSON reply");
+  add_model_flags(*infer, command.server);
+  for (CLI::Option* option : infer->get_options()) option->transform(unshield);
+  return infer;
+}
+
 /// CLI11 can read variables itself, but passes over a wrong value in silence.
 void read_environment(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
@@ -114,16 +151,21 @@ auto parse_arguments(int argc, const char* const* argv) -> std::expected<Command
 
   ServeCommand serve;
   InspectCommand inspect;
+  InferCommand infer;
   const CLI::App* serving = add_serve(app, serve);
   add_inspect(app, inspect);
+  const CLI::App* inferring = add_infer(app, infer);
   try {
-    app.parse(argc, argv);
+    std::vector<std::string> arguments = shield_arrays({argv + 1, argv + argc});
+    std::ranges::reverse(arguments);  // As CLI11 wants them.
+    app.parse(arguments);
     if (app.get_subcommands().empty()) throw CLI::CallForHelp{};
     read_environment(*app.get_subcommands().front());
   } catch (const CLI::ParseError& error) {
     return std::unexpected{app.exit(error) == 0 ? 0 : usage_error};
   }
   if (serving->parsed()) return serve;
+  if (inferring->parsed()) return infer;
   return inspect;
 }
 

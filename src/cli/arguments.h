@@ -7,7 +7,7 @@
 
 namespace portico::cli {
 
-using Command = std::variant<ServeCommand, InspectCommand>;
+using Command = std::variant<ServeCommand, InspectCommand, InferCommand>;
 
 /// The command to run, or the exit status once help, the version or a usage error has been printed.
 auto parse_arguments(int argc, const char* const* argv) -> std::expected<Command, int>;
