@@ -132,7 +132,7 @@ void read_environment(CLI::App& command) {
         "PORTICO_" + absl::AsciiStrToUpper(absl::StrReplaceAll(option->get_single_name(), {{"-", "_"}}));
     const char* value = std::getenv(variable.c_str());  // NOLINT(concurrency-mt-unsafe): no other thread exists yet.
     // Kubernetes sets PORTICO_PORT=tcp://... in every pod beside a service named portico.
-    if (!value || *value == '\0' || std::string_view{value}.starts_with("tcp://")) continue;
+    if (value == nullptr || *value == '\0' || std::string_view{value}.starts_with("tcp://")) continue;
     try {
       option->add_result(value)->run_callback();
     } catch (const CLI::ParseError& error) {

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include "base/text.h"
+#include "client/url.h"
 #include "serving/single_response.h"
 #include "tensor/json_writer.h"
 #include "tensor/strings.h"
@@ -71,15 +71,6 @@ auto shell_quote(std::string_view text) -> std::string {
   return std::format("'{}'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}));
 }
 
-auto url_segment(std::string_view text) -> std::string {
-  std::string encoded;
-  for (const char letter : text) {
-    const bool is_safe = absl::ascii_isalnum(letter) || std::string_view{"-._"}.contains(letter);
-    encoded += is_safe ? std::string{letter} : std::format("%{:02X}", static_cast<unsigned char>(letter));
-  }
-  return encoded;
-}
-
 auto curl(const Inputs& inputs, const std::string& url) -> std::string {
   std::size_t elements = 0;
   std::size_t bytes = 0;
@@ -100,7 +91,7 @@ auto curl(const Inputs& inputs, const std::string& url) -> std::string {
 
 auto example_call(const ModelVersion& model, std::string_view base_url) -> std::string {
   const auto url = [&](std::string_view action) {
-    const std::string text = std::format("{}/v2/models/{}{}", base_url, url_segment(model.spec.name), action);
+    const std::string text = std::format("{}/v2/models/{}{}", base_url, client::url_encode(model.spec.name), action);
     return text.contains('[') ? shell_quote(text) : text;  // A shell would read an IPv6 address as a pattern.
   };
   for (const std::int64_t size : {1, 32, 224}) {

@@ -66,8 +66,8 @@ auto find_image_axes(const TensorSpec& spec, const ImageSettings& settings) -> R
   if (!settings.size) return axes;
   const auto allows = [](std::int64_t declared, std::int64_t side) { return declared == any_size || declared == side; };
   if (!allows(axes.size.height, settings.size->height) || !allows(axes.size.width, settings.size->width))
-    return invalid("the image's 'size' is [{}, {}], but the model takes {}; set 'image' in portico.yaml, without it", settings.size->height,
-                   settings.size->width, describe(spec));
+    return invalid("the image's 'size' is [{}, {}], but the model takes {}; set 'image' in portico.yaml, without it",
+                   settings.size->height, settings.size->width, describe(spec));
   axes.size = *settings.size;
   return axes;
 }

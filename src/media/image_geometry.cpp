@@ -48,7 +48,8 @@ auto centre(std::size_t resized, std::size_t input, bool rounds_down) -> AxisPla
 
 auto place(ImageSize picture, ImageSize input, const ImageSettings& settings) -> Placement {
   const ImageSize resized = resized_size(picture, input, settings);
-  return {centre(resized.height, input.height, settings.crop_rounds_down), centre(resized.width, input.width, settings.crop_rounds_down)};
+  return {centre(resized.height, input.height, settings.crop_rounds_down),
+          centre(resized.width, input.width, settings.crop_rounds_down)};
 }
 
 auto settle_size(ImageSize picture, ImageSize input) -> ImageSize {

@@ -28,7 +28,7 @@ struct ImageSettings {
   std::optional<std::int64_t> short_side;  ///< Before a crop. Takes precedence over `crop_fraction`.
   std::optional<double> crop_fraction;     ///< The share of the short side that a crop keeps; all of it if absent.
   bool crop_rounds_down = false;  ///< Its offset, as in Transformers. Otherwise halves go to even, as in torchvision.
-  std::int64_t pad = 114;                  ///< The grey level of a letterbox's border.
+  std::int64_t pad = 114;         ///< The grey level of a letterbox's border.
   ImageFilter filter = ImageFilter::bilinear;
   bool antialias = true;              ///< Resize as Pillow does; otherwise as OpenCV does.
   bool exact_decode = false;          ///< Decode a JPEG at full size even when it is about to shrink.

@@ -7,3 +7,4 @@ portico_library(transport
     router.cpp transport.cpp
   USES base
   PRIVATE absl::strings Boost::headers ${NGHTTP2_LIBRARY} Threads::Threads ZLIB::ZLIB)
+target_link_libraries(portico_transport PUBLIC absl::inlined_vector)

@@ -85,7 +85,9 @@ class TestInspect:
         result = run("inspect", "--json", DIGITS, "--engine", engine)
         (model,) = json.loads(result.stdout)["models"]
         assert (result.returncode, model["name"], model["ready"], model["engine"]) == (0, "digits", True, engine)
-        assert model["inputs"] == [{"name": "pixels", "datatype": "FP32", "shape": [-1, 1, 8, 8], "optional": False, "also_takes": "images"}]
+        assert model["inputs"] == [
+            {"name": "pixels", "datatype": "FP32", "shape": [-1, 1, 8, 8], "optional": False, "also_takes": "images"}
+        ]
         assert model["batching"]["reason"]
 
     def test_every_problem_is_listed(self, models, broken):

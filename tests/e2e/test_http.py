@@ -42,7 +42,9 @@ def test_model_metadata(http, path):
         "name": "digits",
         "versions": ["1"],
         "inputs": [{"name": "pixels", "datatype": "FP32", "shape": [-1, 1, 8, 8]}],
-        "outputs": [{"name": "probabilities", "datatype": "FP32", "shape": [-1, 10], "parameters": {"label_count": 10}}],
+        "outputs": [
+            {"name": "probabilities", "datatype": "FP32", "shape": [-1, 10], "parameters": {"label_count": 10}}
+        ],
     }
 
 

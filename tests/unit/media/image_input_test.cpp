@@ -91,7 +91,8 @@ TEST(ImagePlacement, FollowsThePresetsAndCoversAnOblongInput) {
               ElementsAre(360, 640, 0, 0, 140, 0));
   const ImageSettings short_side{.fit = ImageFit::crop, .short_side = 120};
   EXPECT_THAT(numbers(place({4, 7}, {4, 4}, {.fit = ImageFit::crop})), ElementsAre(4, 7, 0, 2, 0, 0));
-  EXPECT_THAT(numbers(place({4, 7}, {4, 4}, {.fit = ImageFit::crop, .crop_rounds_down = true})), ElementsAre(4, 7, 0, 1, 0, 0));
+  EXPECT_THAT(numbers(place({4, 7}, {4, 4}, {.fit = ImageFit::crop, .crop_rounds_down = true})),
+              ElementsAre(4, 7, 0, 1, 0, 0));
   EXPECT_THAT(numbers(place({100, 400}, {100, 200}, short_side)), ElementsAre(120, 480, 10, 140, 0, 0));
   EXPECT_THAT(numbers(place({400, 100}, {100, 200}, short_side)), ElementsAre(800, 200, 350, 0, 0, 0));
 }

@@ -233,7 +233,8 @@ TEST_F(Companions, AProcessorsClassFillsInWhatItsFileOmits) {
       must(processor(R"({"image_processor_type": "MobileViTImageProcessor", "size": 288, "do_normalize": true})")),
       (ImageSettings{.fit = ImageFit::crop,
                      .size = ImageSize{256, 256},
-                     .short_side = 288, .crop_rounds_down = true,
+                     .short_side = 288,
+                     .crop_rounds_down = true,
                      .color = ImageColor::bgr,
                      .divide_by = 255}));
 
