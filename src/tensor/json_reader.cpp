@@ -62,7 +62,7 @@ auto read_element(Value& value, T& element) -> bool {
 }
 
 template <class Floating>
-auto read_floating(Value& value, Floating& element) -> bool {
+[[gnu::noinline]] auto read_floating(Value& value, Floating& element) -> bool {
   double number = 0;
   if (value.get_double().get(number) != simdjson::SUCCESS) [[unlikely]] {
     const auto special = read_non_finite(value);
@@ -82,7 +82,7 @@ auto read_element(Value& value, Floating& element) -> bool {
   return read_floating(value, element);
 }
 
-auto read_element(Value& value, float& element) -> bool {
+[[gnu::always_inline]] inline auto read_element(Value& value, float& element) -> bool {
   const auto plain = read_plain_float(value.raw_json_token());
   if (!plain) return read_floating(value, element);
   element = *plain;

@@ -46,7 +46,8 @@ inline auto read_plain_float(std::string_view token) -> std::optional<float> {
   const bool is_negative = token.starts_with('-');
   const char* next = std::to_address(token.begin()) + static_cast<int>(is_negative);
 
-  const DigitRun whole = read_digit_run(next);
+  const bool has_one_digit = next[0] >= '0' && next[0] <= '9' && next[1] == '.';  // As most of a tensor's numbers do.
+  const DigitRun whole = has_one_digit ? DigitRun{static_cast<std::uint32_t>(next[0] - '0'), 1} : read_digit_run(next);
   if (whole.length == 0 || (whole.length > 1 && *next == '0')) return std::nullopt;
   next += whole.length;
   double number = whole.value;

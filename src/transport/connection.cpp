@@ -19,6 +19,12 @@ constexpr std::string_view http2_start = "PRI ";
 /// So a closing connection discards input until the client has been quiet this long.
 constexpr Duration quiet_before_closing = std::chrono::milliseconds{500};
 
+// Bytes that are due may gather in the socket, but not for long: a slow sender still counts against the budget, and
+// other calls may be waiting among them.
+constexpr std::size_t fewest_gathered = 32UZ << 10;
+constexpr std::size_t most_gathered = 1UZ << 20;
+constexpr Duration longest_gathering = std::chrono::milliseconds{5};
+
 /// Other connections get their turn after this many reads or writes.
 constexpr int most_calls_per_turn = 8;
 
@@ -28,6 +34,7 @@ Connection::Connection(Socket socket, EventLoop& loop, const Services& services,
                        std::function<void(Connection&)> on_closed)
     : socket_{std::move(socket)},
       timer_{loop.executor()},
+      gather_timer_{loop.executor()},
       loop_{loop},
       services_{services},
       on_closed_{std::move(on_closed)},
@@ -58,6 +65,7 @@ void Connection::close() {
   error_code ignored;
   std::ignore = socket_.close(ignored);
   timer_.cancel();
+  gather_timer_.cancel();
   on_closed_(*this);
 }
 
@@ -88,10 +96,27 @@ void Connection::await_input() {
   });
 }
 
+/// Waking for each segment of a large body would interrupt a busy worker a dozen times a request.
+void Connection::wake_after_bytes(std::size_t count) {
+  const int watermark = count < fewest_gathered ? 1 : static_cast<int>(std::min(count, most_gathered));
+  if (std::exchange(low_watermark_, watermark) == 1 && watermark == 1) return;
+  error_code ignored;
+  std::ignore = socket_.set_option(Socket::receive_low_watermark{watermark}, ignored);
+  if (watermark == 1) {
+    gather_timer_.cancel();
+    return;
+  }
+  gather_timer_.expires_after(longest_gathering);
+  gather_timer_.async_wait([self = shared_from_this()](error_code cancelled) {
+    if (!cancelled) self->wake_after_bytes(1);
+  });
+}
+
 void Connection::read() {
   now_ = never;
   for (int call = 0; call < most_calls_per_turn && read_once(); ++call) {
   }
+  wake_after_bytes(session_ ? session_->bytes_due() : 0);
   await_input();
   now_ = never;
 }

@@ -39,6 +39,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void wake_at(TimePoint time) override;
 
   void await_input();
+  void wake_after_bytes(std::size_t count);
   void read();
   auto read_once() -> bool;
   void choose_session(Bytes bytes);
@@ -51,6 +52,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
 
   Socket socket_;
   Timer timer_;
+  Timer gather_timer_;
   EventLoop& loop_;
   const Services& services_;
   std::function<void(Connection&)> on_closed_;
@@ -65,6 +67,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   TimePoint alarm_ = never;
   TimePoint last_read_;
   TimePoint last_write_;
+  int low_watermark_ = 1;
   bool awaits_input_ = false;
   bool awaits_room_ = false;
   bool will_pump_ = false;

@@ -69,6 +69,8 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
     return input_ == Input::open && backlog_.empty() && (is_unary_ || deframer_.mid_message());
   }
 
+  auto bytes_due() const -> std::size_t override { return deframer_.bytes_due(); }
+
   void refuse(const Error& error, int /*http_status*/) override { on_finish(Failure{error}); }
 
  private:

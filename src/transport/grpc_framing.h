@@ -42,6 +42,7 @@ class GrpcDeframer {
   /// Consumes `rest` up to the end of the next message, or all of it. Do not call it again after a failure.
   auto next(Bytes& rest) -> Result<std::optional<Message>>;
 
+  auto bytes_due() const -> std::size_t { return intake_ ? intake_->missing() : 0; }
   auto mid_message() const -> bool { return prefix_size_ > 0; }
 
  private:

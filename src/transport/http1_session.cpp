@@ -26,6 +26,8 @@ class Http1Session final : public Session, private HttpReceiver {
   // Reading goes on while a request is served, to notice a client that leaves.
   auto wants_input() const -> bool override { return can_parse() || (!finished() && unparsed_.empty()); }
 
+  auto bytes_due() const -> std::size_t override { return state_ == State::sized_body ? upload_->bytes_due() : 0; }
+
   auto read_space(MutableBytes scratch) -> MutableBytes override {
     if (state_ == State::sized_body) return upload_->body().space();
     return state_ == State::chunked_body ? scratch : scratch.first(std::min(scratch.size(), first_read_size));

@@ -72,6 +72,11 @@ class Http2Session final : public Session {
     return !broken_ && nghttp2_session_get_outbound_queue_size(session_) < 8UZ * most_streams;
   }
 
+  auto bytes_due() const -> std::size_t override {
+    const auto sending = streams_.find(last_to_send_);
+    return sending == streams_.end() ? 0 : sending->second.bytes_due();
+  }
+
   void on_read(Bytes bytes) override {
     const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
     if (const auto status = nghttp2_session_mem_recv2(session_, data, bytes.size()); status < 0) {
@@ -175,6 +180,7 @@ class Http2Session final : public Session {
     // The stream charges these bytes to the budget or drops them, so one slow call need not hold up the others.
     nghttp2_session_consume_connection(session_, size);
     idle_pings_ = 0;
+    last_to_send_ = id;
     if (Http2Stream* stream = find(id)) stream->on_data(as_bytes(text_of(data, size)));
     return 0;
   }
@@ -242,6 +248,7 @@ class Http2Session final : public Session {
   const Services& services_;
   nghttp2_session* session_ = nullptr;
   std::unordered_map<std::int32_t, Http2Stream> streams_;
+  std::int32_t last_to_send_ = 0;
   TimePoint last_sent_data_;
   TimePoint idle_pings_since_;
   int idle_pings_ = 0;

@@ -75,6 +75,13 @@ void Http2Stream::on_drain() {
   if (exchange_ && !has_replied()) exchange_->on_drain();
 }
 
+auto Http2Stream::bytes_due() const -> std::size_t {
+  if (!exchange_ || has_replied()) return 0;
+  const auto window = std::min(nghttp2_session_get_stream_local_window_size(session_, id_),
+                               nghttp2_session_get_local_window_size(session_));
+  return std::min<std::size_t>(exchange_->bytes_due(), std::max(window, 0));
+}
+
 void Http2Stream::on_timer(TimePoint connection_sent) {
   const auto is_past = [this](TimePoint limit) {
     if (link_.now() < limit) link_.wake_at(limit);

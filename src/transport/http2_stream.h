@@ -34,6 +34,9 @@ class Exchange {
   /// Whether the client owes bytes, so that its silence is a fault.
   virtual auto is_mid_request() const -> bool = 0;
 
+  /// As `Session::bytes_due`, but before flow control.
+  virtual auto bytes_due() const -> std::size_t = 0;
+
   /// Ends the exchange early. `http_status` is for those that have a use for it.
   virtual void refuse(const Error& error, int http_status) = 0;
 };
@@ -78,6 +81,7 @@ class Http2Stream {
   void on_data(Bytes data);
   void on_end();
   void on_drain();
+  auto bytes_due() const -> std::size_t;
 
   /// Enforces the deadline and the read time-out. `connection_sent` is when any stream last sent data.
   void on_timer(TimePoint connection_sent);

@@ -41,6 +41,8 @@ class HttpExchange final : public Exchange, private HttpReceiver {
 
   auto is_mid_request() const -> bool override { return upload_.has_value(); }
 
+  auto bytes_due() const -> std::size_t override { return upload_ ? upload_->bytes_due() : 0; }
+
   void refuse(const Error& error, int http_status) override { on_response(error_response(http_status, error.message)); }
 
  private:

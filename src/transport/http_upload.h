@@ -19,6 +19,7 @@ class HttpUpload {
       -> std::expected<HttpUpload, HttpResponse>;
 
   auto body() -> Intake& { return body_; }
+  auto bytes_due() const -> std::size_t { return body_.missing(); }
 
   /// Calls the handler, once the body is whole. A compressed body goes by way of a worker.
   void dispatch(ReturnPath<HttpReceiver> path) &&;

@@ -26,7 +26,7 @@ class Intake {
   auto commit(std::size_t count) -> Result<void>;
 
   auto size() const -> std::size_t { return lease_.size(); }
-  auto missing() const -> std::size_t { return expected_ - size(); }
+  auto missing() const -> std::size_t { return expected_ > size() ? expected_ - size() : 0; }
 
   auto take() && -> Payload;
 

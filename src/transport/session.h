@@ -42,6 +42,9 @@ class Session {
 
   virtual auto wants_input() const -> bool = 0;
 
+  /// How many more bytes the client has promised, and is free to send, before there is anything to act on.
+  virtual auto bytes_due() const -> std::size_t = 0;
+
   /// Where the next bytes should be read to: part of `scratch`, or their final place.
   virtual auto read_space(MutableBytes scratch) -> MutableBytes { return scratch; }
 
