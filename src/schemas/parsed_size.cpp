@@ -23,7 +23,7 @@ auto size_of_message(Bytes wire, const Descriptor& type, int depth) -> std::size
 auto size_of_contents(Bytes contents, const FieldDescriptor* field, int depth) -> std::size_t {
   if (field && field->message_type()) return size_of_message(contents, *field->message_type(), depth + 1);
   const bool holds_varints =
-      field && WireFormat::WireTypeForFieldType(field->type()) == WireFormatLite::WIRETYPE_VARINT;
+      field != nullptr && WireFormat::WireTypeForFieldType(field->type()) == WireFormatLite::WIRETYPE_VARINT;
   return contents.size() * (holds_varints ? integer_size : 1);
 }
 

@@ -44,7 +44,8 @@ class CallerBuffers final : public OutputAllocator {
 
   auto allocate(std::size_t output, std::size_t size) -> Result<Buffer> override {
     const auto wanted = std::ranges::find(request_.outputs, signature_.outputs[output].name, &WantedOutput::name);
-    if (wanted == request_.outputs.end() || !wanted->buffer.data()) return OutputAllocator::allocate(output, size);
+    if (wanted == request_.outputs.end() || wanted->buffer.data() == nullptr)
+      return OutputAllocator::allocate(output, size);
     return fit(*wanted, size);
   }
 

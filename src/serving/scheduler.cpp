@@ -46,7 +46,7 @@ auto Scheduler::is_quick(const Request& request) const -> bool {
   const auto fits = [](const NamedTensor& input, const Shape& largest) {
     return std::ranges::equal(input.tensor.shape, largest, std::less_equal{});
   };
-  return request.caller_loop && !policy_.quick_shapes.empty() &&
+  return request.caller_loop != nullptr && !policy_.quick_shapes.empty() &&
          std::ranges::equal(request.inputs, policy_.quick_shapes, fits);
 }
 

@@ -40,7 +40,7 @@ class Http1Parser::Beast final : public http::basic_parser<true> {
   int version = 0;
   Bytes chunk;
 
- private:
+ protected:
   void on_request_impl(http::verb, string_view method, string_view target, int number, error_code&) override {
     head.method = method;
     head.target = target;

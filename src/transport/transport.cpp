@@ -96,7 +96,6 @@ auto bind(Acceptor& acceptor, const std::string& host, std::uint16_t port) -> Re
 class Transport::Impl {
  public:
   Impl(const Services& services, unsigned threads) : services_{services}, shards_(threads) {}
-  ~Impl() { drain(Clock::now()); }
 
   auto listen(const std::string& host, std::uint16_t port) -> Result<Address> {
     Listener listener{Acceptor{home().executor()}, Timer{home().executor()}};
@@ -153,7 +152,7 @@ class Transport::Impl {
 };
 
 Transport::Transport(const Services& services, unsigned threads) : impl_{std::make_unique<Impl>(services, threads)} {}
-Transport::~Transport() = default;
+Transport::~Transport() { drain(Clock::now()); }  // NOLINT(bugprone-exception-escape): threads must not outlive it.
 
 auto Transport::listen(const std::string& host, std::uint16_t port) -> Result<Address> {
   return impl_->listen(host, port);

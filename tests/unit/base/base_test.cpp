@@ -63,7 +63,7 @@ PROPERTY(ByteQueue, BehavesAsAString, (const std::vector<std::pair<std::uint8_t,
     if (action % 4 == 3) queue.move_to(moved, count);
 
     if (action % 4 == 3) model_moved += model.substr(0, count);
-    model = action % 4 < 2 ? model + text : model.substr(count);
+    action % 4 < 2 ? model.append(text) : model.erase(0, count);
     RC_ASSERT(queue.size() == model.size());
   }
   RC_ASSERT(queue.to_string() == model);

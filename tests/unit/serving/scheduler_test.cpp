@@ -64,7 +64,7 @@ class Scheduling : public ::testing::Test {
 };
 
 TEST_F(Scheduling, AFreeWorkerTakesWhatIsWaitingUpToTheLimit) {
-  for (const float value : {1, 2, 3, 4}) submit(row({value}));
+  for (const float value : {1.0F, 2.0F, 3.0F, 4.0F}) submit(row({value}));
   workers.run_all();
   EXPECT_THAT(toy.runs, ElementsAre(Shape{3, 1}, Shape{1, 1}));
   EXPECT_THAT(answers,
@@ -105,14 +105,14 @@ TEST_F(Scheduling, EachCallerGetsTheOutputsThatItAskedFor) {
 }
 
 TEST_F(Scheduling, ANeighbourThatBreaksTheRunFailsAlone) {
-  for (const float value : {1, -1, 2}) submit(row({value}));
+  for (const float value : {1.0F, -1.0F, 2.0F}) submit(row({value}));
   workers.run_all();
   EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", "negative", "twice[4]thrice[6]"));
 }
 
 TEST_F(Scheduling, ABatchWhoseRowsDoNotAddUpIsRunSingly) {
   toy.compute = [](const Tensor& x) { return testing::Toy::multiples(row({x.values<float>()[0]}).inputs[0].tensor); };
-  for (const float value : {1, 2}) submit(row({value}));
+  for (const float value : {1.0F, 2.0F}) submit(row({value}));
   workers.run_all();
   EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", "twice[4]thrice[6]"));
 }
@@ -168,7 +168,7 @@ TEST_F(Scheduling, PriorityOneGoesFirstAndZeroLast) {
 
 TEST_F(Scheduling, ABusyModelGivesOthersTheirTurn) {
   policy.batch = {};
-  for (const float value : {1, 2, 3}) submit(row({value}));
+  for (const float value : {1.0F, 2.0F, 3.0F}) submit(row({value}));
   scheduler = make_scheduler(workers);
   const std::string& other = submit(row({4}));
   workers.run_one();
@@ -192,7 +192,7 @@ TEST_F(Scheduling, ResultsLandInTheCallersBufferOrSayWhatTheyNeed) {
 TEST_F(Scheduling, QuickRequestsOfOneTurnRunTogetherOnTheLoop) {
   policy.quick_shapes = {{2, 1}};
   policy.longest_quick_run = std::chrono::hours{1};
-  for (const float value : {1, 2, 3}) submit(from_loop(row({value})));
+  for (const float value : {1.0F, 2.0F, 3.0F}) submit(from_loop(row({value})));
   const std::string& too_wide = submit(from_loop(row({1, 2})));
   EXPECT_THAT(toy.runs, IsEmpty());
   loop.run_all();
@@ -205,7 +205,7 @@ TEST_F(Scheduling, QuickRequestsOfOneTurnRunTogetherOnTheLoop) {
 TEST_F(Scheduling, AnOverrunSendsTheRestToWorkers) {
   policy.quick_shapes = {{1, 1}};
   policy.longest_quick_run = {};
-  for (const float value : {1, 2}) submit(from_loop(row({value})));
+  for (const float value : {1.0F, 2.0F}) submit(from_loop(row({value})));
   loop.run_all();
   EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", ""));
   workers.run_all();

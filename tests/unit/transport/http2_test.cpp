@@ -21,8 +21,10 @@ using ::testing::HasSubstr;
 
 // The client's side is written out frame by frame, so that it can do what no real client would.
 
+auto octet(std::size_t number) -> char { return static_cast<char>(number); }
+
 auto big_endian(std::size_t number) -> std::string {
-  return {char(number >> 24), char(number >> 16), char(number >> 8), char(number)};
+  return {octet(number >> 24), octet(number >> 16), octet(number >> 8), octet(number)};
 }
 
 auto number_at(std::string_view bytes) -> std::uint32_t {
@@ -30,7 +32,7 @@ auto number_at(std::string_view bytes) -> std::uint32_t {
 }
 
 auto frame(int type, int flags, std::size_t stream, const std::string& payload = "") -> std::string {
-  return big_endian(payload.size()).substr(1) + char(type) + char(flags) + big_endian(stream) + payload;
+  return big_endian(payload.size()).substr(1) + octet(type) + octet(flags) + big_endian(stream) + payload;
 }
 
 auto preface() -> std::string {
@@ -38,7 +40,7 @@ auto preface() -> std::string {
 }
 
 auto field(const std::string& name, const std::string& value) -> std::string {
-  return "\0"s + char(name.size()) + name + char(value.size()) + value;
+  return "\0"s + octet(name.size()) + name + octet(value.size()) + value;
 }
 
 auto call(std::size_t stream, const std::string& method, const std::string& more = "") -> std::string {
