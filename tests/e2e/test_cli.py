@@ -173,7 +173,8 @@ class TestSources:
 
     def test_from_any_folder_with_an_empty_environment(self, models, tmp_path):
         shutil.copy(models["scalar"], tmp_path)
-        with Server("scalar.onnx", EXPORTED / "model.tflite", env={}, cwd=tmp_path) as server:
+        for_sanitizers = {name: value for name, value in environment().items() if "SAN_" in name or "SANITIZER" in name}
+        with Server("scalar.onnx", EXPORTED / "model.tflite", env=for_sanitizers, cwd=tmp_path) as server:
             assert_negates(server, "scalar")
             assert get(server, "/v2/models/model/ready").status == 200
         assert [path.name for path in tmp_path.iterdir()] == ["scalar.onnx"]
