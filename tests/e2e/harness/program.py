@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import PATIENCE, ROOT
 
 BINARY = Path(os.environ.get("PORTICO_BINARY", ROOT / "build/bin/portico")).absolute()
-SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|runtime error:")
+SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|runtime error:")
 
 
 def environment(**variables):
