@@ -4,7 +4,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "backend/load_options.h"
 #include "backend/replica.h"
 #include "backend/signature.h"
 #include "base/result.h"
@@ -30,18 +32,8 @@ constexpr auto name_of(Format format) -> std::string_view {
 struct ModelFile {
   std::filesystem::path path;  ///< For a SavedModel, its folder.
   Format format = Format::onnx;
-};
 
-enum class Precision { fp32, bf16 };
-
-constexpr auto name_of(Precision precision) -> std::string_view {
-  return precision == Precision::fp32 ? "fp32" : "bf16";
-}
-
-struct LoadOptions {
-  std::string device = "cpu";
-  Precision precision = Precision::fp32;
-  unsigned concurrency = 1;  ///< How many replicas may run at once, each on one core.
+  auto operator==(const ModelFile&) const -> bool = default;
 };
 
 /// What reading a model's graph proves about it. Doubt counts as "no".
@@ -54,7 +46,8 @@ struct GraphFacts {
   bool predictable_cost = false;
 };
 
-/// A loaded model: the weights that its replicas share. It must outlive them. Callable from any thread.
+/// A loaded model: the weights that its replicas share. It must outlive them, and it no longer depends on its files,
+/// which may be overwritten. Callable from any thread.
 class Network {
  public:
   virtual ~Network() = default;
@@ -62,6 +55,9 @@ class Network {
   virtual auto signature() const -> const Signature& = 0;
   virtual auto facts() const -> const GraphFacts& = 0;
   virtual auto make_replica() -> Result<std::unique_ptr<Replica>> = 0;
+
+  /// What its owner should know about how it was loaded, such as an option that had no effect.
+  virtual auto notes() const -> std::vector<std::string> { return {}; }
 };
 
 /// An inference library. Making one is free: the library starts with the first `load`. Callable from any thread.

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +22,18 @@ constexpr auto name_of(Encoded encoded) -> std::string_view {
   return std::array{"nothing", "images", "text"}.at(std::to_underlying(encoded));
 }
 
+/// The sizes that one dimension may have, both ends included. By default, any.
+struct SizeRange {
+  static constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
+
+  std::int64_t least = 0;
+  std::int64_t most = unbounded;
+
+  auto is_fixed() const -> bool { return least == most; }
+  auto contains(std::int64_t size) const -> bool { return least <= size && size <= most; }
+  auto operator==(const SizeRange&) const -> bool = default;
+};
+
 /// What a model declares about one input or output.
 struct TensorSpec {
   std::string name;
@@ -29,6 +43,14 @@ struct TensorSpec {
   std::vector<std::string> labels;        ///< Names for the positions along an output's last axis, if it has any.
   bool softmax = false;                   ///< An output whose values become probabilities before they are ranked.
   Encoded also_takes = Encoded::nothing;  ///< What a numeric input makes of `bytes` elements.
+  std::vector<SizeRange> bounds;          ///< One for each dimension, or none if no free dimension is limited.
+  std::string layout;                     ///< Such as "NHWC", if the settings say.
+
+  /// Call it only if there is a shape.
+  auto range_of(std::size_t axis) const -> SizeRange;
+
+  /// Sets `shape` and `bounds`.
+  void set_ranges(std::span<const SizeRange> ranges);
 
   auto accepts(ShapeView actual) const -> bool;
 };
@@ -39,6 +61,9 @@ struct Signature {
 };
 
 auto index_of(std::span<const TensorSpec> specs, std::string_view name) -> std::optional<std::size_t>;
+
+/// "[-1, 1:8, 64]". Call it only if there is a shape.
+auto describe_shape(const TensorSpec& spec) -> std::string;
 
 /// "FP32 [-1, 64]".
 auto describe(const TensorSpec& spec) -> std::string;

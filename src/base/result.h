@@ -12,6 +12,7 @@ namespace portico {
 enum class Errc {
   invalid_argument,   ///< Mend the request or the file.
   not_found,          ///< Name something that exists.
+  permission_denied,  ///< Ask the operator.
   too_large,          ///< Send less, or raise the limit.
   unsupported,        ///< Valid, but not offered here.
   unavailable,        ///< Try again later.
@@ -27,6 +28,8 @@ struct Error {
 
   /// The same error, told as "context: message".
   auto within(std::string_view context) const -> Error;
+
+  auto operator==(const Error&) const -> bool = default;
 };
 
 template <class T>

@@ -1,19 +1,35 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "server/settings.h"
 
 namespace portico::cli {
 
+struct Listener {
+  std::string host;
+  std::uint16_t port = 0;  ///< 0 picks a free one.
+};
+
+struct LogSettings {
+  log::Level least = log::Level::info;
+  std::optional<std::filesystem::path> file;  ///< Written as well as standard error.
+};
+
 struct ServeCommand {
   ServerSettings server;
-  std::string host = "127.0.0.1";
-  std::vector<std::uint16_t> ports{8000};
+  std::vector<Listener> listeners;
+  bool exit_unless_ready = true;  ///< Once the models asked for at start have been tried.
+  Duration longest_drain = std::chrono::seconds{30};
+  LogSettings log;
+  std::vector<std::string> notes;  ///< Logged at start, one line each: flags that have no effect.
 };
 
 struct InspectCommand {

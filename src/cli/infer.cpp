@@ -8,6 +8,7 @@
 #include "cli/infer_inputs.h"
 #include "cli/infer_report.h"
 #include "client/client.h"
+#include "repository/source.h"
 #include "server/server.h"
 
 namespace portico::cli {
@@ -69,25 +70,36 @@ auto call_remote(const InferCommand& command) -> Result<std::string> {
   return call(url, command);
 }
 
-auto choose_model(std::span<const LoadReport> reports, const std::optional<std::string>& wanted)
-    -> Result<std::string> {
-  const std::string& name = wanted ? *wanted : reports.front().name;
-  const auto is_chosen = [&](const LoadReport& report) { return report.name == name; };
-  if (wanted ? std::ranges::none_of(reports, is_chosen) : !std::ranges::all_of(reports, is_chosen)) {
-    return invalid("the source holds {}; choose with --model NAME", quote_all(reports, &LoadReport::name));
+auto choose_model(const Source& source, const std::optional<std::string>& wanted) -> Result<std::string> {
+  const auto models = source.list();
+  if (!models) return source.stand_in;  // Loading it tells why.
+  if (wanted ? !std::ranges::contains(*models, *wanted, &ModelEntry::name) : models->size() != 1) {
+    return invalid("the source holds {}; choose with --model NAME", quote_all(*models, &ModelEntry::name));
   }
-  if (std::ranges::any_of(reports, [&](const LoadReport& report) { return is_chosen(report) && report.model; }))
-    return name;
-  const Error& error = std::ranges::find_if(reports, is_chosen)->model.error();
-  return Failure{error.within(std::format("model {} cannot be served", quote(name)))};
+  return wanted ? *wanted : models->front().name;
+}
+
+/// An older version must not answer in place of a broken one, unseen.
+auto check_loaded(const std::string& name, const ModelStatus& model) -> Result<void> {
+  if (const auto problem = model.problem()) {
+    return Failure{problem->within(std::format("model {} cannot be served", quote(name)))};
+  }
+  if (!model.default_version) return {};
+  for (const std::string& note : model.versions.at(*model.default_version).model->spec.notes) {
+    std::println(stderr, "warning: {}", escape_controls(note));
+  }
+  return {};
 }
 
 /// Going through a socket keeps the answer the same as that of `portico serve`.
 auto call_local(const InferCommand& command) -> Result<std::string> {
   ServerSettings settings = command.server;
-  settings.sources = {command.source};
+  settings.sources = {open_source(command.source)};
+  PORTICO_ASSIGN(const std::string name, choose_model(settings.sources.front(), command.model));
+  settings.rollout.only = {name};
   Server server{std::move(settings)};
-  PORTICO_ASSIGN(const std::string name, choose_model(server.load_models(), command.model));
+  PORTICO_TRY(server.load_models());
+  PORTICO_TRY(check_loaded(name, server.catalog().status_of(name).value_or(ModelStatus{})));
   PORTICO_ASSIGN(const transport::Address address, server.listen("127.0.0.1", 0));
   return call({address.host, address.port, name}, command);
 }

@@ -25,7 +25,7 @@ auto notes_on(const TensorSpec& tensor) -> std::string {
 
 }  // namespace
 
-auto summarize(const ModelVersion& model) -> std::string {
+auto summarize(const ModelVersion& model, const Aliases& aliases) -> std::string {
   const ModelSpec& spec = model.spec;
   const Signature& signature = model.default_signature();
   std::size_t width = 0;
@@ -33,7 +33,11 @@ auto summarize(const ModelVersion& model) -> std::string {
     for (const TensorSpec& tensor : *tensors) width = std::max(width, printable(tensor.name).size());
   }
 
-  std::string text = std::format("{}, version {}: {} on {}, {}, {}\n", printable(spec.name), spec.version,
+  std::string version = std::to_string(spec.version);
+  for (const auto& [alias, number] : aliases) {
+    if (number == spec.version) version += " or " + alias;
+  }
+  std::string text = std::format("{}, version {}: {} on {}, {}, {}\n", printable(spec.name), version,
                                  name_of(spec.file.format), spec.engine, spec.device, name_of(spec.precision));
   const auto add_line = [&](std::string_view kind, const TensorSpec& tensor) {
     std::format_to(std::back_inserter(text), "  {:8}  {:{}}  {}{}\n", kind, printable(tensor.name), width,

@@ -1,27 +1,25 @@
 #include <algorithm>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <latch>
 #include <print>
+#include <ranges>
 #include <thread>
 
 #include <pthread.h>
 #include <sys/resource.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/example_call.h"
+#include "cli/logger.h"
 #include "cli/model_summary.h"
 #include "server/server.h"
 
 namespace portico::cli {
 namespace {
-
-constexpr std::chrono::seconds longest_drain{30};
 
 /// Turns SIGINT or SIGTERM into a request to stop. A second signal ends the process at once.
 /// Make it before any other thread, so that they all inherit its mask.
@@ -74,50 +72,62 @@ auto local_url_of(const transport::Address& address) -> std::string {
   return url_of(address.host == "::" ? "::1" : address.host, address.port);
 }
 
-void print_summary(std::span<const ModelHandle> models, std::span<const transport::Address> addresses) {
+void print_summary(const Catalog& catalog, std::span<const transport::Address> addresses) {
+  const std::string url = local_url_of(addresses.front());
   std::string text;
-  for (const ModelHandle& model : models) text += summarize(*model) + '\n';
+  std::string example;
+  for (const ModelStatus& model : catalog.statuses() | std::views::values) {
+    for (const VersionStatus& version : std::views::values(model.versions)) {
+      if (version.model) text += summarize(*version.model, model.aliases) + '\n';
+    }
+    if (example.empty() && model.default_version) {
+      example = example_call(*model.versions.at(*model.default_version).model, url);
+    }
+  }
+  if (example.empty()) example = std::format("curl -X POST {}/v2/repository/index", url);
   for (const auto& [host, port] : addresses) text += std::format("Serving HTTP and gRPC on {}\n", url_of(host, port));
-  std::print("{}\nTry it:\n  {}\n", text, example_call(*models.front(), local_url_of(addresses.front())));
+  std::print("{}\nTry it:\n  {}\n", text, example);
   std::ignore = std::fflush(stdout);
 }
 
 auto start(Server& server, const ServeCommand& command, const std::stop_token& give_up) -> Result<void> {
   std::vector<transport::Address> addresses;
-  for (const std::uint16_t port : command.ports) {
-    PORTICO_ASSIGN(addresses.emplace_back(), server.listen(command.host, port));
+  for (const auto& [host, port] : command.listeners) {
+    PORTICO_ASSIGN(addresses.emplace_back(), server.listen(host, port));
   }
-
-  std::vector<ModelHandle> models;
-  for (const auto& [name, model] : server.load_models(give_up)) {
-    if (model) {
-      models.push_back(*model);
-    } else {
-      log::error("model {} cannot be served: {}", quote(name), model.error().message);
-    }
-  }
+  const Result<void> loaded = server.load_models(give_up);
   if (give_up.stop_requested()) return {};
-  if (models.empty()) return invalid("there is no model to serve");
-  release_free_memory();
-  print_summary(models, addresses);
+  PORTICO_TRY(loaded);
+  if (command.exit_unless_ready && !server.catalog().is_ready()) {
+    if (command.server.rollout.readiness == Readiness::any_model) return invalid("there is no model to serve");
+    return invalid("not every model can be served; mend them, or start with --exit-on-error=false");
+  }
+  print_summary(server.catalog(), addresses);
+  return {};
+}
+
+auto serve(const ServeCommand& command) -> Result<void> {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);  // A log reader that has gone must not end the server.
+  allow_many_connections();
+  const StopSignal stop;
+  for (const std::string& note : command.notes) log::warning("{}", note);
+
+  ServerSettings settings = command.server;
+  settings.rollout.release_memory = release_free_memory;
+  Server server{std::move(settings)};
+  PORTICO_TRY(start(server, command, stop.token()));
+  stop.wait();
+  log::info("finishing accepted requests, then stopping");
+  server.stop(Clock::now() + command.longest_drain);
   return {};
 }
 
 }  // namespace
 
 auto run(const ServeCommand& command) -> int {
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);  // A log reader that has gone must not end the server.
-  allow_many_connections();
-  const StopSignal stop;
-  Server server{command.server};
-  if (const auto started = start(server, command, stop.token()); !started) {
-    log::error("{}", started.error().message);
-    return 1;
-  }
-  stop.wait();
-  log::info("finishing accepted requests, then stopping");
-  server.stop(Clock::now() + longest_drain);
-  return 0;
+  const auto served = start_logging(command.log).and_then([&] { return serve(command); });
+  if (!served) log::error("{}", served.error().message);
+  return served ? 0 : 1;
 }
 
 }  // namespace portico::cli

@@ -32,6 +32,7 @@ struct ImageSettings {
   ImageFilter filter = ImageFilter::bilinear;
   bool antialias = true;              ///< Resize as Pillow does; otherwise as OpenCV does.
   bool exact_decode = false;          ///< Decode a JPEG at full size even when it is about to shrink.
+  bool upright = true;                ///< Turn the picture as its EXIF orientation says.
   std::optional<ImageLayout> layout;  ///< Inferred from the shape if absent.
   ImageColor color = ImageColor::rgb;
 

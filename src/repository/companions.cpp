@@ -9,7 +9,6 @@
 
 #include <boost/json/array.hpp>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "repository/folders.h"
 #include "repository/hub_image.h"
@@ -79,7 +78,7 @@ auto names_by_index(const Json& table) -> Result<std::vector<std::string>> {
 }
 
 auto find_labels(const ModelFolders& folders, const JsonFile& config) -> Result<std::optional<Labels>> {
-  if (const auto path = folders.find("labels.txt")) return read_labels(*path);
+  if (const auto path = folders.find(labels_file)) return read_labels(*path);
   if (config.problem) return Failure{*config.problem};
   for (const std::string_view key : {"id2label", "label_names"}) {
     auto names = names_by_index(member(config.root, key));
@@ -93,16 +92,17 @@ auto find_labels(const ModelFolders& folders, const JsonFile& config) -> Result<
 
 auto with_companions(ModelSpec spec) -> Result<ModelSpec> {
   const ModelFolders folders = folders_of(spec.file);
+  if (folders.note) spec.notes.push_back(*folders.note);
   PORTICO_TRY(apply_settings_file(folders, spec));
 
-  const JsonFile config = read_json(folders, "config.json");
-  if (const auto image = find_image(read_json(folders, "preprocessor_config.json"), config)) {
+  const JsonFile config = read_json(folders, config_file);
+  if (const auto image = find_image(read_json(folders, processor_file), config)) {
     spec.found_image = image->transform_error(with_image_remedy);
   }
   if (auto labels = find_labels(folders, config)) {
     spec.found_labels = *std::move(labels);
   } else {
-    log::warning("{}. No labels are taken from that file", labels.error().message);
+    spec.notes.push_back(labels.error().message + ". No labels are taken from that file");
   }
   return spec;
 }

@@ -4,7 +4,6 @@
 #include <system_error>
 #include <utility>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "repository/json_file.h"
 
@@ -23,8 +22,8 @@ auto parent_of(const fs::path& folder) -> fs::path { return (folder / "..").lexi
 
 /// A folder of models may have a config.json too, which lists them.
 auto describes_one_model(const fs::path& folder) -> bool {
-  if (is_present(folder / settings_file) || is_present(folder / "preprocessor_config.json")) return true;
-  const auto config = read_json_object(folder / "config.json");
+  if (is_present(folder / settings_file) || is_present(folder / processor_file)) return true;
+  const auto config = read_json_object(folder / config_file);
   return config && !config->contains("model_config_list");
 }
 
@@ -55,14 +54,33 @@ auto folders_of(const ModelFile& file) -> ModelFolders {
   if (is_export_folder(folder)) {
     add(folder = parent_of(folder));
   } else if (file.format != Format::saved_model && !is_model_of(folders.listings.front(), file.path)) {
-    if (const auto settings = folders.find(settings_file)) {
-      log::warning("{} is not applied to {}, one of several models there; give each a folder of its own",
-                   quote(settings->native()), quote(file.path.native()));
-    }
-    return {};
+    return {.note = folders.find(settings_file).transform([&](const fs::path& settings) {
+      return std::format("{} is not applied to {}, one of several models there; give each a folder of its own",
+                         quote(settings.native()), quote(file.path.native()));
+    })};
   }
   if (version_of_folder(folder)) add(parent_of(folder));
   return folders;
+}
+
+auto companion_paths(fs::path folder) -> std::vector<fs::path> {
+  if (folder.empty()) folder = ".";
+  std::vector<fs::path> paths;
+  const auto add = [&] {
+    for (const std::string_view name : {settings_file, labels_file, config_file, processor_file}) {
+      paths.push_back(folder / name);
+    }
+  };
+  add();
+  if (is_export_folder(folder)) {
+    folder = parent_of(folder);
+    add();
+  }
+  if (version_of_folder(folder)) {
+    folder = parent_of(folder);
+    add();
+  }
+  return paths;
 }
 
 auto export_folders(const fs::path& folder) -> std::vector<fs::path> {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <filesystem>
+#include <limits>
 #include <string>
 
 #include <absl/strings/ascii.h>
@@ -28,6 +29,11 @@ struct Model {
   const ModelFolders& folders;
   fs::path file;
   std::size_t label_bytes = 0;  ///< Many outputs could name one large file.
+};
+
+struct Input {
+  std::string name;
+  ModelSpec& spec;
 };
 
 struct Output {
@@ -60,8 +66,23 @@ auto labels(const Value& value, Model& model) -> Result<Labels> {
   return value.problem(std::format("the labels of all outputs are over the limit of {}", describe_size(max_bytes)));
 }
 
-constexpr auto input_keys = std::to_array<Key<InputSettings>>({
-    {"image", [](auto& value, auto& input) { return store(input.image, read_image_settings(value)); }},
+auto read_shape(const Value& value, PortEdits& port) -> Result<void> {
+  port.auto_shape = value.text() == "auto";
+  if (port.auto_shape) return {};
+  if (!value.is(Kind::list) || value.size() > max_rank)
+    return value.expected("auto, or sizes such as [-1, 3, 224, 224]");
+  port.shape.emplace();
+  for (const Value& item : value.children()) {
+    PORTICO_ASSIGN(const std::int64_t size, item.integer(any_size, std::numeric_limits<std::int32_t>::max()));
+    port.shape->push_back(size == any_size ? SizeRange{} : SizeRange{size, size});
+  }
+  return {};
+}
+
+constexpr auto input_keys = std::to_array<Key<Input>>({
+    {"shape", [](auto& value, auto& input) { return read_shape(value, input.spec.edits.ports[input.name]); }},
+    {"image",
+     [](auto& value, auto& input) { return store(input.spec.inputs[input.name].image, read_image_settings(value)); }},
 });
 
 constexpr auto output_keys = std::to_array<Key<Output>>({
@@ -69,14 +90,17 @@ constexpr auto output_keys = std::to_array<Key<Output>>({
     {"softmax", [](auto& value, auto& output) { return store(output.settings.softmax, value.boolean()); }},
 });
 
-auto check_no_delay(const Value& value, BatchingSpec& /*batching*/) -> Result<void> {
-  if (absl::Duration delay; absl::ParseDuration(value.text(), &delay) && delay == absl::ZeroDuration()) return {};
-  return value.expected("0ms, since requests never wait for a batch to fill");
+auto delay(const Value& value) -> Result<Duration> {
+  absl::Duration delay;
+  if (absl::ParseDuration(value.text(), &delay) && delay >= absl::ZeroDuration() && delay <= absl::Minutes(1)) {
+    return absl::ToChronoNanoseconds(delay);
+  }
+  return value.expected("a time with its unit, such as 500us or 2ms, of at most a minute");
 }
 
 constexpr auto batching_keys = std::to_array<Key<BatchingSpec>>({
     {"max_batch_size", [](auto& value, auto& batching) { return store(batching.max_rows, value.integer(1, 65'536)); }},
-    {"max_delay", check_no_delay},
+    {"max_delay", [](auto& value, auto& batching) { return store(batching.max_delay, delay(value)); }},
 });
 
 auto batching(const Value& value) -> Result<BatchingSpec> {
@@ -97,7 +121,9 @@ auto precision(const Value& value) -> Result<Precision> {
 auto read_inputs(const Value& value, Model& model) -> Result<void> {
   PORTICO_ASSIGN(const auto entries, value.entries());
   for (const Value& entry : entries) {
-    PORTICO_TRY(yaml::read_map(entry, input_keys, model.spec.inputs[std::string{entry.key()}]));
+    Input input{std::string{entry.key()}, model.spec};
+    model.spec.inputs.try_emplace(input.name);
+    PORTICO_TRY(yaml::read_map(entry, input_keys, input));
   }
   return {};
 }
@@ -111,11 +137,18 @@ auto read_outputs(const Value& value, Model& model) -> Result<void> {
   return {};
 }
 
+/// version_keys.h reads it.
+auto check_versions_place(const Value& value, Model& model) -> Result<void> {
+  if (model.file == model.folders.listings.back().path / settings_file) return {};
+  return value.problem("it concerns the whole model; move it to the portico.yaml beside the numbered folders");
+}
+
 constexpr auto model_keys = std::to_array<Key<Model>>({
     {"engine", [](auto& value, auto& model) { return store(model.spec.engine, value.name("an engine's name")); }},
     {"device", [](auto& value, auto& model) { return store(model.spec.device, value.name("a device's name")); }},
     {"precision", [](auto& value, auto& model) { return store(model.spec.precision, precision(value)); }},
     {"batching", [](auto& value, auto& model) { return store(model.spec.batching, batching(value)); }},
+    {"versions", check_versions_place},
     {"inputs", read_inputs},
     {"outputs", read_outputs},
 });

@@ -1,21 +1,13 @@
 #pragma once
 
-#include <string>
 #include <string_view>
-#include <vector>
 
-#include "base/result.h"
-#include "serving/model_spec.h"
+#include "rollout/source.h"
 
 namespace portico {
 
-/// A model that a source names, or why it cannot be served.
-struct FoundModel {
-  std::string name;
-  Result<ModelSpec> spec;
-};
-
-/// Reads `[NAME=]PATH`, where the path is a model file, a model's folder or a folder of models. Never empty.
-auto read_source(std::string_view source) -> std::vector<FoundModel>;
+/// Opens `[NAME=]PATH`: a model file, a model's folder, a folder of models, or a config.json that lists models.
+/// Nothing is read until it is listed, and a listing is never empty unless a config.json says so.
+auto open_source(std::string_view source) -> Source;
 
 }  // namespace portico

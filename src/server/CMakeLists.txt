@@ -1,4 +1,5 @@
 portico_library(server
   SOURCES engines.cpp server.cpp
-  USES serving transport
-  PRIVATE portico::admin portico::kserve portico::onnxruntime_engine portico::openvino_engine portico::repository)
+  USES repository serving transport
+  PRIVATE portico::admin portico::kserve portico::onnxruntime_engine portico::openvino_engine portico::rollout
+          portico::tfserving)

@@ -1,21 +1,17 @@
 #include "server/server.h"
 
-#include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/resources.h"
-#include "base/text.h"
 #include "protocols/admin/admin.h"
 #include "protocols/kserve/kserve.h"
+#include "protocols/tfserving/tfserving.h"
 #include "repository/labels.h"
-#include "repository/source.h"
+#include "rollout/deployment.h"
 #include "serving/loader.h"
 
 namespace portico {
 namespace {
-
-auto version_of(const FoundModel& found) -> std::int64_t { return found.spec ? found.spec->version : 1; }
 
 auto apply(const ModelOverrides& overrides, std::size_t model_count, ModelSpec& spec) -> Result<void> {
   spec.engine = overrides.engine.value_or(spec.engine);
@@ -39,11 +35,16 @@ Server::Server(ServerSettings settings)
     : settings_{std::move(settings)},
       budget_{settings_.max_buffered_size.value_or(usable_memory() / 4)},
       workers_{settings_.threads.value_or(usable_cpus())} {
-  kserve::add_rest_routes(router_, catalog_, decoding_);
-  kserve::add_grpc_methods(router_, catalog_, decoding_);
+  deployment_ = std::make_unique<Deployment>(std::move(settings_.sources), settings_.rollout, catalog_,
+                                             [this](ModelSpec spec) { return load(std::move(spec)); });
+  const ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
+  kserve::add_routes(router_, api);
+  tfserving::add_routes(router_, api);
   admin::add_grpc_health(router_, catalog_);
   admin::add_grpc_reflection(router_);
 }
+
+Server::~Server() { stop(Clock::now()); }
 
 auto Server::listen(const std::string& host, std::uint16_t port) -> Result<transport::Address> {
   if (!transport_) {
@@ -54,36 +55,16 @@ auto Server::listen(const std::string& host, std::uint16_t port) -> Result<trans
   return transport_->listen(host, port);
 }
 
-auto Server::load_models(const std::stop_token& give_up) -> std::vector<LoadReport> {
-  std::vector<LoadReport> reports;
-  std::vector<FoundModel> wanted;
-  std::set<std::string> names;
-  for (const std::string& source : settings_.sources) {
-    for (FoundModel& found : read_source(source)) {
-      if (!names.insert(found.name).second) {
-        reports.push_back(
-            {found.name, invalid("an earlier source has this name; name {} with NAME=PATH", quote(source))});
-        continue;
-      }
-      catalog_.set(found.name, version_of(found), fail(Errc::unavailable, "it is still loading"));
-      wanted.push_back(std::move(found));
-    }
-  }
+auto Server::load_models(const std::stop_token& give_up) -> Result<void> { return deployment_->start(give_up); }
 
-  for (const FoundModel& found : wanted) {
-    if (give_up.stop_requested()) return reports;
-    auto model = found.spec.and_then([&](const ModelSpec& spec) { return load(spec, wanted.size()); });
-    catalog_.set(found.name, version_of(found),
-                 model.transform_error([](const Error& error) { return error.within("it failed to load"); }));
-    reports.push_back({found.name, std::move(model)});
-  }
-  if (std::ranges::any_of(reports, [](const LoadReport& report) { return report.model.has_value(); }))
-    catalog_.mark_ready();
-  return reports;
+auto Server::control() -> ModelControl& { return *deployment_; }
+
+void Server::add_source(Source source, ModelControl::Done done) {
+  deployment_->add_source(std::move(source), std::move(done));
 }
 
-auto Server::load(ModelSpec spec, std::size_t model_count) -> Result<ModelHandle> {
-  PORTICO_TRY(apply(settings_.overrides, model_count, spec));
+auto Server::load(ModelSpec spec) -> Result<ModelHandle> {
+  PORTICO_TRY(apply(settings_.overrides, catalog_.size(), spec));
   PORTICO_ASSIGN(Engine * engine, engines_.choose(spec));
   return load_model(std::move(spec), *engine,
                     {.queues = {workers_, alarms_, workers_.size(), settings_.max_queue},
@@ -93,6 +74,7 @@ auto Server::load(ModelSpec spec, std::size_t model_count) -> Result<ModelHandle
 
 void Server::stop(TimePoint deadline) {
   if (transport_) transport_->drain(deadline);
+  deployment_->stop();
   workers_.finish();
   alarms_.stop();
 }

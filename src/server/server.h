@@ -4,7 +4,6 @@
 #include <memory>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include "base/alarm_clock.h"
 #include "base/byte_budget.h"
@@ -18,29 +17,33 @@
 
 namespace portico {
 
-struct LoadReport {
-  std::string name;
-  Result<ModelHandle> model;
-};
+class Deployment;
 
-/// A whole server: engines, models, workers and, if asked, listeners. Call it from one thread.
+/// A whole server: engines, models, workers and, if asked, listeners. Listen, load and stop from one thread at a time.
 /// Model handles must be dropped before it is destroyed.
 class Server {
  public:
   explicit Server(ServerSettings settings);
-  ~Server() { stop(Clock::now()); }
+  ~Server();
 
   /// Health checks are answered from here on, also while models load.
   auto listen(const std::string& host, std::uint16_t port) -> Result<transport::Address>;
 
-  /// Loads every source and then turns ready. One that fails does not stop the rest.
-  auto load_models(const std::stop_token& give_up = {}) -> std::vector<LoadReport>;
+  /// Call it once. It tries the models asked for at start, and from then on follows their files. A model that fails
+  /// does not stop the rest, and the catalog says why. Fails only if the settings or a whole source are unusable.
+  auto load_models(const std::stop_token& give_up = {}) -> Result<void>;
+
+  auto catalog() const -> const Catalog& { return catalog_; }
+  auto control() -> ModelControl&;
+
+  /// Serves another source's models too. Callable from any thread. Fails as `ModelControl::load` does.
+  void add_source(Source source, ModelControl::Done done);
 
   /// Finishes accepted work, and cancels what is left at `deadline`.
   void stop(TimePoint deadline);
 
  private:
-  auto load(ModelSpec spec, std::size_t model_count) -> Result<ModelHandle>;
+  auto load(ModelSpec spec) -> Result<ModelHandle>;
 
   ServerSettings settings_;
   Engines engines_;
@@ -48,6 +51,7 @@ class Server {
   WorkerPool workers_;
   Lane decoding_{workers_, workers_.size()};  // Inflating and parsing, before a request reaches its model.
   AlarmClock alarms_;
+  std::unique_ptr<Deployment> deployment_;  // Outlives all that may hold a model's handle.
   transport::Router router_;
   std::unique_ptr<transport::Transport> transport_;
   Catalog catalog_;

@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "media/image_input.h"
+#include "rollout/settings.h"
+#include "rollout/source.h"
+#include "serving/api.h"
 #include "transport/limits.h"
 
 namespace portico {
@@ -22,7 +25,9 @@ struct ModelOverrides {
 };
 
 struct ServerSettings {
-  std::vector<std::string> sources;  ///< Each is `[NAME=]PATH`.
+  std::vector<Source> sources;
+  RolloutSettings rollout;
+  Permissions permissions;
   ModelOverrides overrides;
   std::optional<unsigned> threads;               ///< By default, as many as the process may use.
   std::optional<std::size_t> max_buffered_size;  ///< By default, a quarter of the memory limit.

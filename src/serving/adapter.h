@@ -24,6 +24,8 @@ struct Adaptation {
 
   /// For each input: how it takes pictures, or why it does not.
   std::vector<Result<ImageInput>> images;
+
+  std::vector<std::string> notes;  ///< For the model's owner.
 };
 
 /// Stands before any servable, for every protocol. It checks inputs' types and shapes, and turns pictures and text into

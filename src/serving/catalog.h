@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
@@ -14,18 +15,50 @@
 
 namespace portico {
 
+enum class VersionState { loading, serving, unloading, unloaded, failed };
+
+auto name_of(VersionState state) -> std::string_view;
+
+struct VersionStatus {
+  VersionState state = VersionState::loading;
+  ModelHandle model;           ///< While it is serving.
+  std::optional<Error> error;  ///< Why it failed or, if it is serving, why its changed files are not in use.
+};
+
+using Aliases = std::map<std::string, std::int64_t, std::less<>>;
+
+struct ModelStatus {
+  std::map<std::int64_t, VersionStatus> versions;
+  Aliases aliases;
+  std::optional<std::int64_t> default_version;  ///< One that is serving, if any is.
+  std::optional<Error> error;                   ///< Why its folder or settings cannot be read.
+
+  /// Its own error, or else that of its highest version with one.
+  auto problem() const -> std::optional<Error>;
+};
+
+using ModelStatuses = std::map<std::string, ModelStatus, std::less<>>;
+
 /// Which versions of which models can answer. Callable from any thread.
 class Catalog {
  public:
-  /// Records a version as serving, or why it is not.
-  void set(const std::string& name, std::int64_t version, Result<ModelHandle> state);
+  /// Requests see all of the old status or all of the new.
+  void publish(const std::string& name, ModelStatus status);
+  void remove(const std::string& name);
 
-  /// `version` is as clients write it. Empty, or 0 where there is no version 0, means the highest that serves.
+  /// `version` is as clients write it: a number or an alias. Empty, or 0 where there is no version 0, means the
+  /// default. One that is loading or has failed is `unavailable`; one that was unloaded is `not_found`.
   auto find(std::string_view name, std::string_view version) const -> Result<ModelHandle>;
 
   auto serving_versions(std::string_view name) const -> std::vector<std::int64_t>;
 
-  /// Whether the models asked for at start have all loaded or failed.
+  // Copies. They keep their versions loaded, so drop them soon.
+  auto status_of(std::string_view name) const -> std::optional<ModelStatus>;
+  auto statuses() const -> ModelStatuses;
+
+  auto size() const -> std::size_t;
+
+  /// Whether the models asked for at start can answer. Once true, it stays so.
   auto is_ready() const -> bool;
   void mark_ready();
 
@@ -33,10 +66,8 @@ class Catalog {
   void when_ready(Task task);
 
  private:
-  using Versions = std::map<std::int64_t, Result<ModelHandle>, std::greater<>>;
-
   mutable std::shared_mutex mutex_;
-  std::map<std::string, Versions, std::less<>> models_;
+  ModelStatuses models_;
   bool ready_ = false;
   std::vector<Task> awaiting_ready_;
 };

@@ -29,8 +29,14 @@ auto decide_batching(Mode mode, Runner& runner) -> BatchingStatus {
 }  // namespace
 
 auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources) -> Result<ModelHandle> {
-  PORTICO_ASSIGN(auto network, engine.load(spec.file, {spec.device, spec.precision, resources.queues.concurrency}));
+  PORTICO_ASSIGN(auto network, engine.load(spec.file, {.device = spec.device,
+                                                       .precision = spec.precision,
+                                                       .concurrency = resources.queues.concurrency,
+                                                       .edits = spec.edits,
+                                                       .properties = spec.engine_properties}));
+  spec.notes.append_range(network->notes());
   PORTICO_ASSIGN(Adaptation adaptation, plan_adaptation(spec, network->signature()));
+  spec.notes.append_range(adaptation.notes);
   auto runner = std::make_shared<Runner>(std::move(network));
 
   SchedulePolicy policy;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/engine.h"
+#include "base/clock.h"
 #include "media/image_settings.h"
 
 namespace portico {
@@ -21,20 +22,88 @@ struct BatchingSpec {
 
   Mode mode = Mode::automatic;
   std::size_t max_rows = 64;
+  Duration max_delay{};                     ///< How long a request may wait for its batch to fill.
+  std::vector<std::size_t> preferred_rows;  ///< Sizes at which a batch stops waiting, besides `max_rows`.
+
+  auto operator==(const BatchingSpec&) const -> bool = default;
+};
+
+/// For the waiting requests of one priority. Zero means no limit.
+struct QueueRule {
+  std::size_t max_size = 0;
+  Duration timeout{};
+  bool late_goes_last = false;  ///< A request past its timeout waits behind the rest instead of being refused.
+
+  auto operator==(const QueueRule&) const -> bool = default;
+};
+
+struct QueueSpec {
+  std::uint64_t priority_levels = 0;   ///< Zero for any number.
+  std::uint64_t default_priority = 0;  ///< For requests with none, or with one past the levels.
+  QueueRule default_rule;
+  std::map<std::uint64_t, QueueRule> rules;  ///< By priority.
+
+  auto operator==(const QueueSpec&) const -> bool = default;
+};
+
+/// What a configuration promises clients about one tensor. What it leaves out is the model's own.
+struct DeclaredTensor {
+  std::string name;
+  std::optional<DType> type;
+  std::optional<Shape> shape;        ///< Whole, with any axis of rows.
+  std::optional<Shape> model_shape;  ///< If the model wants the same elements in another shape. Whole too.
+  bool optional = false;
+
+  auto operator==(const DeclaredTensor&) const -> bool = default;
+};
+
+/// It must fit the model, and may be narrower. An empty list declares nothing.
+struct DeclaredInterface {
+  std::vector<DeclaredTensor> inputs;
+  std::vector<DeclaredTensor> outputs;  ///< Others are hidden.
+  std::int64_t max_rows = 0;            ///< If not 0, all inputs have the same size on axis 0, from 1 to this.
+
+  auto operator==(const DeclaredInterface&) const -> bool = default;
+};
+
+struct WarmUpInput {
+  std::optional<DType> type;  ///< By default, the input's.
+  Shape shape;                ///< As clients send it.
+  bool random = false;
+  std::string data;  ///< Raw elements, repeated to fill the shape. Without it or `random`, zeros or empty strings.
+
+  auto operator==(const WarmUpInput&) const -> bool = default;
+};
+
+/// A request that runs before a version serves.
+struct WarmUp {
+  std::string name;
+  std::map<std::string, WarmUpInput> inputs;
+  std::size_t count = 1;
+  bool must_succeed = true;  ///< Otherwise a failure is only noted, and inputs left out are made up.
+
+  auto operator==(const WarmUp&) const -> bool = default;
 };
 
 struct Labels {
   std::vector<std::string> names;  ///< By class index. An empty one is a class with no name.
-  std::string origin;              ///< The file, for messages.
+  std::string origin;              ///< The file, which is watched and named in messages.
+  bool any_count = false;          ///< They may be more or fewer than the classes.
+
+  auto operator==(const Labels&) const -> bool = default;
 };
 
 struct InputSettings {
   std::optional<ImageSettings> image;
+
+  auto operator==(const InputSettings&) const -> bool = default;
 };
 
 struct OutputSettings {
   std::optional<Labels> labels;
   bool softmax = false;  ///< Before ranking; the tensor itself is left as it is.
+
+  auto operator==(const OutputSettings&) const -> bool = default;
 };
 
 /// One version of a model, as every source and configuration format describes it.
@@ -46,6 +115,14 @@ struct ModelSpec {
   std::string device = "cpu";
   Precision precision = Precision::fp32;
   BatchingSpec batching;
+  QueueSpec queue;
+
+  std::optional<unsigned> replicas;  ///< Runs at once. By default, as many as the cores allow.
+  std::optional<unsigned> threads;   ///< Cores for one run. By default, a replica's share.
+  GraphEdits edits;
+  std::map<std::string, std::string> engine_properties;
+  DeclaredInterface declared;
+  std::vector<WarmUp> warm_ups;
 
   /// By tensor name. A name that the model lacks, or a setting that does not fit its tensor, fails the load.
   std::map<std::string, InputSettings> inputs;
@@ -60,6 +137,12 @@ struct ModelSpec {
   /// with pictures is told, since a model must serve tensors even if those files ask for what we cannot do.
   std::optional<Result<ImageSettings>> found_image;
   std::optional<Labels> found_labels;
+
+  std::string platform;            ///< What metadata calls it. By default, the engine's name.
+  std::string wire_config;         ///< A serialised message, which its reader leaves for the protocol that returns it.
+  std::vector<std::string> notes;  ///< For its owner, one line each: settings that have no effect, files passed over.
+
+  auto operator==(const ModelSpec&) const -> bool = default;
 };
 
 }  // namespace portico

@@ -21,6 +21,8 @@ auto admit(const ModelVersion& model, Request& request) -> Result<Servable*> {
 
 }  // namespace
 
+auto ModelVersion::statistics() const -> Statistics { return {}; }
+
 void ModelVersion::submit(Request request, std::unique_ptr<Sink> sink) const {
   if (const auto servable = admit(*this, request)) {
     (*servable)->submit(std::move(request), std::move(sink));

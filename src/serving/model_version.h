@@ -7,8 +7,11 @@
 
 #include "backend/servable.h"
 #include "serving/model_spec.h"
+#include "serving/statistics.h"
 
 namespace portico {
+
+class Meter;
 
 struct BatchingStatus {
   bool on = false;
@@ -17,9 +20,12 @@ struct BatchingStatus {
 
 /// One loaded version of a model. It never changes, so any thread may use it.
 struct ModelVersion {
-  ModelSpec spec;  ///< With the engine that was chosen.
+  ModelSpec spec;  ///< With the engine that was chosen, and what was noted as it loaded.
   BatchingStatus batching;
   std::map<std::string, std::shared_ptr<Servable>, std::less<>> servables;  ///< By signature name; "" is the default.
+  std::shared_ptr<Meter> meter;
+
+  auto statistics() const -> Statistics;
 
   auto default_signature() const -> const Signature& { return servables.begin()->second->signature(); }
 

@@ -5,7 +5,6 @@
 #include <ranges>
 #include <utility>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "media/padded_text.h"
 #include "media/ranking.h"
@@ -97,13 +96,14 @@ auto attach(const Labels& labels, std::span<TensorSpec> outputs) -> Result<void>
 }
 
 /// Weakest source first, so that the strongest is left.
-auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs) -> Result<void> {
+auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs, std::vector<std::string>& notes)
+    -> Result<void> {
   const bool has_own_labels = spec.forced_labels || std::ranges::any_of(spec.outputs, [](const auto& named) {
                                 return named.second.labels.has_value();
                               });
   if (spec.found_labels) {
     if (const auto attached = attach(*spec.found_labels, outputs); !attached && !has_own_labels) {
-      log::warning("model {} goes without labels: {}", quote(spec.name), attached.error().message);
+      notes.push_back("it goes without labels: " + attached.error().message);
     }
   }
   for (const auto& [name, settings] : spec.outputs) {
@@ -129,7 +129,7 @@ auto plan_adaptation(const ModelSpec& spec, const Signature& native) -> Result<A
   PORTICO_TRY(check_names(spec.outputs, native.outputs, "output"));
   Adaptation adaptation{.signature = native};
   PORTICO_ASSIGN(adaptation.images, plan_inputs(spec, adaptation.signature.inputs));
-  PORTICO_TRY(plan_outputs(spec, adaptation.signature.outputs));
+  PORTICO_TRY(plan_outputs(spec, adaptation.signature.outputs, adaptation.notes));
   return adaptation;
 }
 

@@ -58,9 +58,9 @@ auto check_input(const TensorSpec& spec, const Tensor& tensor) -> Result<void> {
   if (spec.accepts(tensor.shape)) return {};
   if (tensor.shape.size() != spec.shape->size()) {
     return invalid("input {} has shape {} of rank {}, expected {} of rank {}", quote(spec.name), describe(tensor.shape),
-                   tensor.shape.size(), describe(*spec.shape), spec.shape->size());
+                   tensor.shape.size(), describe_shape(spec), spec.shape->size());
   }
-  return invalid("input {} has shape {}, expected {}", quote(spec.name), describe(tensor.shape), describe(*spec.shape));
+  return invalid("input {} has shape {}, expected {}", quote(spec.name), describe(tensor.shape), describe_shape(spec));
 }
 
 }  // namespace portico

@@ -63,6 +63,7 @@ auto grpc_status_of(Errc code) -> std::string_view {
     case Errc::invalid_argument:  return "3";
     case Errc::deadline_exceeded: return "4";
     case Errc::not_found:         return "5";
+    case Errc::permission_denied: return "7";
     case Errc::too_large:         return "8";
     case Errc::unsupported:       return "12";
     case Errc::internal:          return "13";

@@ -15,6 +15,7 @@ auto status_of(Errc code) -> int {
   switch (code) {
     case Errc::invalid_argument:  return 400;
     case Errc::not_found:         return 404;
+    case Errc::permission_denied: return 403;
     case Errc::too_large:         return 413;
     case Errc::cancelled:         return 499;
     case Errc::internal:          return 500;

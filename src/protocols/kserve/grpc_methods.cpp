@@ -37,6 +37,11 @@ auto liveness(const inference::ServerLiveRequest&) -> Result<inference::ServerLi
 
 }  // namespace
 
+void add_routes(transport::Router& router, const ServingApi& api) {
+  add_rest_routes(router, api.catalog, api.workers);
+  add_grpc_methods(router, api.catalog, api.workers);
+}
+
 void add_grpc_methods(transport::Router& router, const Catalog& catalog, Executor& workers) {
   const auto add = [&](const std::string& method, transport::GrpcHandler handler) {
     router.add_grpc("/inference.GRPCInferenceService/" + method, std::move(handler));

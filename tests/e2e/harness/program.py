@@ -6,6 +6,8 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from harness import PATIENCE, ROOT
@@ -26,13 +28,31 @@ def run(*arguments, env=None):
     return result
 
 
-class Server:
-    """`portico serve ARGUMENTS`, once its models are loaded. Leaving a `with` block checks that it stops cleanly."""
+def free_ports(count):
+    """For commands whose port 0 means "off"."""
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
-    def __init__(self, *arguments, ports=(0,), env=None, cwd=None):
+
+def eventually(condition):
+    """Waits for `condition()` to be true, and returns it."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+class Server:
+    """`portico serve ARGUMENTS`, once its models are loaded. Leaving a `with` block checks that it stops cleanly.
+
+    A peer's `command` takes its ports among the arguments, with `ports=()`.
+    """
+
+    def __init__(self, *arguments, command="serve", ports=(0,), env=None, cwd=None):
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [BINARY, "serve", *map(str, arguments), *(f"--port={port}" for port in ports)],
+            [BINARY, command, *map(str, arguments), *(f"--port={port}" for port in ports)],
             env=environment() if env is None else env,
             cwd=cwd,
             stdout=subprocess.PIPE,

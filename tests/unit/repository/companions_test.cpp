@@ -9,6 +9,7 @@
 
 #include "repository/in_folder.h"
 #include "repository/labels.h"
+#include "repository/read_source.h"
 #include "repository/source.h"
 #include "support/results.h"
 
@@ -126,7 +127,8 @@ TEST_F(Companions, AMistakeInSettingsIsNamedWithItsLine) {
       {"batching: on", "line 1, key 'batching': expected off, or a map"},
       {"batching: {}", "line 1, key 'batching': 'max_batch_size' is missing"},
       {"batching: {max_batch_size: 0}", "line 1, key 'batching.max_batch_size': expected a whole number from 1 to"},
-      {"batching: {max_batch_size: 2, max_delay: 5ms}", "line 1, key 'batching.max_delay': expected 0ms"},
+      {"batching: {max_batch_size: 2, max_delay: 5}",
+       "line 1, key 'batching.max_delay': expected a time with its unit"},
       {"inputs: {x: {image: resnet}}", "line 1, key 'inputs.x.image': expected a preset ('raw', 'unit',"},
       {"inputs: {x: {image: {mean: [0,5]}}}", "line 1, key 'inputs.x.image.mean': expected one number or three"},
       {"inputs: {x: {image: {mean: nan}}}", "line 1, key 'inputs.x.image.mean': expected a number"},

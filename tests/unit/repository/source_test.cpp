@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "repository/in_folder.h"
+#include "repository/read_source.h"
 #include "support/results.h"
 
 namespace portico::testing {
@@ -21,7 +22,7 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-class Source : public InFolder {
+class Sources : public InFolder {
  protected:
   /// "NAME vVERSION FORMAT PATH" or "NAME: ERROR" for each model.
   static auto read(std::string_view source) -> std::vector<std::string> {
@@ -41,7 +42,7 @@ class Source : public InFolder {
   }
 };
 
-TEST_F(Source, AFileIsNamedAfterItsStem) {
+TEST_F(Sources, AFileIsNamedAfterItsStem) {
   touch({"a.onnx", "b.xml", "b.bin", "c.pdmodel", "c.pdiparams", "d.pb", "e.v2.TFLite"});
   EXPECT_EQ(only("a.onnx"), "a v1 ONNX a.onnx");
   EXPECT_EQ(only("b.xml"), "b v1 OpenVINO IR b.xml");
@@ -50,7 +51,7 @@ TEST_F(Source, AFileIsNamedAfterItsStem) {
   EXPECT_EQ(only("e.v2.TFLite"), "e.v2 v1 TFLite e.v2.TFLite");
 }
 
-TEST_F(Source, AnEqualsSignGivesANameUnlessThePathExists) {
+TEST_F(Sources, AnEqualsSignGivesANameUnlessThePathExists) {
   touch({"a.onnx", "lr=0.1/m.onnx"});
   EXPECT_EQ(only("best=a.onnx"), "best v1 ONNX a.onnx");
   EXPECT_EQ(only("lr=0.1/m.onnx"), "m v1 ONNX lr=0.1/m.onnx");
@@ -61,7 +62,7 @@ TEST_F(Source, AnEqualsSignGivesANameUnlessThePathExists) {
   EXPECT_THAT(only("best="), HasSubstr("cannot read ''"));
 }
 
-TEST_F(Source, AFolderGivesItsRealName) {
+TEST_F(Sources, AFolderGivesItsRealName) {
   touch({"m.onnx", "sub/m.onnx"});
   fs::create_directory_symlink("sub", "current");
   for (const auto* path : {".", "./", "sub/..", "../home//"}) EXPECT_THAT(only(path), StartsWith("home v1 ")) << path;
@@ -69,21 +70,21 @@ TEST_F(Source, AFolderGivesItsRealName) {
   EXPECT_THAT(only("current/"), StartsWith("current v1 "));
 }
 
-TEST_F(Source, TheHighestNumberIsTheVersionServed) {
+TEST_F(Sources, TheHighestNumberIsTheVersionServed) {
   touch({"m/model.onnx", "m/9/a.onnx", "m/10/b.onnx", "m/-11/c.onnx", "m/12b/d.onnx"});
   EXPECT_EQ(only("m"), "m v10 ONNX m/10/b.onnx");
   fs::create_directory("m/11");
   EXPECT_THAT(only("m"), StartsWith("m: 'm/11' holds no model"));
 }
 
-TEST_F(Source, ASavedModelIsItsFolder) {
+TEST_F(Sources, ASavedModelIsItsFolder) {
   touch({"m/saved_model.pb", "m/fingerprint.pb", "m/variables/variables.index", "n/3/saved_model.pb"});
   EXPECT_EQ(only("m"), "m v1 TensorFlow SavedModel m");
   EXPECT_EQ(only("m/saved_model.pb"), "m v1 TensorFlow SavedModel m");
   EXPECT_EQ(only("n"), "n v3 TensorFlow SavedModel n/3");
 }
 
-TEST_F(Source, SeveralFilesAreAmbiguousUnlessOneIsCalledModel) {
+TEST_F(Sources, SeveralFilesAreAmbiguousUnlessOneIsCalledModel) {
   touch({"m/a.onnx", "m/._a.onnx", "m/pom.xml", "m/a.joblib"});
   EXPECT_EQ(only("m"), "m v1 ONNX m/a.onnx");
   touch({"m/b.tflite"});
@@ -94,14 +95,14 @@ TEST_F(Source, SeveralFilesAreAmbiguousUnlessOneIsCalledModel) {
   EXPECT_THAT(only("m"), HasSubstr("('model.onnx', 'model.pb')"));
 }
 
-TEST_F(Source, OneBadModelDoesNotHideTheOthersInAFolder) {
+TEST_F(Sources, OneBadModelDoesNotHideTheOthersInAFolder) {
   touch({"all/README.md", "all/b/2/m.onnx", "all/a/m.tflite", "all/c/m.pkl", "all/docs/index.html", "all/.git/m.pb"});
   EXPECT_THAT(read("all"), ElementsAre("a v1 TFLite all/a/m.tflite", "b v2 ONNX all/b/2/m.onnx",
                                        StartsWith("c: 'all/c/m.pkl' is a pickled")));
   EXPECT_THAT(only("one=all"), HasSubstr("several models ('a', 'b', 'c')"));
 }
 
-TEST_F(Source, SaysWhatIsWrongWithAPath) {
+TEST_F(Sources, SaysWhatIsWrongWithAPath) {
   touch({"notes.txt", "b.bin", "b.xml", "c.pdmodel"});
   write("a.xml", "<?xml version='1.0'?><net>");
   write("empty.onnx", "");
@@ -121,7 +122,7 @@ TEST_F(Source, SaysWhatIsWrongWithAPath) {
   EXPECT_THAT(only(std::string(5000, 'x')), HasSubstr("too long"));
 }
 
-TEST_F(Source, SaysHowToFetchWhatGitLeftBehind) {
+TEST_F(Sources, SaysHowToFetchWhatGitLeftBehind) {
   constexpr std::string_view pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n";
   write("a/model.onnx", pointer);
   write("b/model.bin", pointer);
@@ -130,7 +131,7 @@ TEST_F(Source, SaysHowToFetchWhatGitLeftBehind) {
   EXPECT_THAT(only("b"), AllOf(HasSubstr("model.bin"), EndsWith("git -C 'b' lfs pull")));
 }
 
-TEST_F(Source, SaysHowToExportOtherKindsOfModel) {
+TEST_F(Sources, SaysHowToExportOtherKindsOfModel) {
   touch({"m.joblib", "m.ubj", "m.pt", "m.keras", "m.weights.h5", "m.mindir", "tf/ckpt-1.index", "hub/model.safetensors",
          "hub/config.json", "pp/inference.json", "pp/inference.pdiparams"});
   write("boost.json", R"({"learner":{"attributes":{}}})");
@@ -149,7 +150,7 @@ TEST_F(Source, SaysHowToExportOtherKindsOfModel) {
   EXPECT_THAT(only("pp"), HasSubstr("--model_dir 'pp' --model_filename 'inference.json'"));
 }
 
-TEST_F(Source, APathStaysOneWordInACommand) {
+TEST_F(Sources, APathStaysOneWordInACommand) {
   touch({"it's $(a) {onnx}.pkl", "-x.pkl", "a\nb.pkl"});
   EXPECT_THAT(only("it's $(a) {onnx}.pkl"), EndsWith(R"( 'it'\''s $(a) {onnx}.pkl' 'it'\''s $(a) {onnx}.onnx')"));
   EXPECT_THAT(only("-x.pkl"), EndsWith(" './-x.pkl' './-x.onnx'"));

@@ -1,0 +1,4 @@
+portico_library(tfserving
+  SOURCES config_routes.cpp
+  USES serving transport
+  PRIVATE Boost::json)

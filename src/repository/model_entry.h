@@ -1,0 +1,25 @@
+#pragma once
+
+// Models laid out in Portico's own way.
+
+#include <filesystem>
+#include <optional>
+
+#include "base/result.h"
+#include "repository/model_file.h"
+#include "rollout/source.h"
+
+namespace portico {
+
+// The entries have no name yet.
+auto entry_of_file(const std::filesystem::path& file) -> ModelEntry;
+
+/// Nothing if the folder has neither versions nor a model file.
+auto entry_of_folder(const Listing& listing) -> std::optional<ModelEntry>;
+
+/// A model that cannot be served until something in `folder` changes.
+auto broken_entry(const std::filesystem::path& folder, Error error) -> ModelEntry;
+
+auto no_model_in(const Listing& listing) -> Failure;
+
+}  // namespace portico

@@ -1,0 +1,243 @@
+#include "rollout/model_rollout.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace portico {
+namespace {
+
+using Files = VersionFacts::Files;
+
+}  // namespace
+
+void ModelRollout::look(const ModelEntry& entry, Look look) {
+  look_ = look;
+  first_failure_.reset();
+  was_interrupted_ = false;
+  look_at_outline(entry);
+  look_at_versions();
+  if (look == Look::asked) publish();
+}
+
+auto ModelRollout::outline_has_settled() -> bool {
+  outline_is_changing_ = !outline_.observe(stamp_outline(watched_, settings_)) && look_ == Look::routine;
+  return !outline_is_changing_;
+}
+
+void ModelRollout::look_at_outline(const ModelEntry& entry) {
+  watched_ = entry.watched;
+  watched_.append_range(label_files_);
+  settings_ = entry.settings;
+  if (!outline_has_settled()) return;
+  if (std::exchange(planned_at_, outline_.last()) == outline_.last() && !plan_error_ && look_ == Look::routine) return;
+
+  auto plan = entry.read_plan();
+  plan_error_ = plan ? std::nullopt : std::optional{plan.error()};
+  if (!plan) return;
+  plan_ = *std::move(plan);
+  for (auto& [number, version] : versions_) {
+    if (version.files == Files::tried) version.files = Files::untried;
+    if (look_ == Look::asked) version.failed_from.reset();
+    if (!plan_.versions.contains(number)) version.files = Files::absent;
+  }
+}
+
+void ModelRollout::look_at_versions() {
+  for (const auto& [number, place] : plan_.versions) {
+    Version& version = versions_[number];
+    // Reading costs little, and what it missed may be a file that no stamp covers.
+    const bool was_unreadable = version.error && !version.failed_from;
+    if (!version.settling.observe(stamp_version(place)) && look_ == Look::routine) {
+      version.files = Files::changing;
+    } else if (version.files != Files::tried || was_unreadable) {
+      version.files = Files::untried;
+    }
+  }
+}
+
+auto ModelRollout::advance(const std::stop_token& give_up) -> Result<void> {
+  while (!plan_error_ && !outline_is_changing_ && !give_up.stop_requested()) {
+    move_aliases();
+    const auto step = next_step(plan_.policy, pinned(), facts());
+    if (!step) break;
+    step->action == Step::Action::load ? load(step->version) : unload(step->version);
+  }
+  std::erase_if(versions_, [](const auto& entry) {
+    const Version& version = entry.second;
+    return version.files == Files::absent && !version.model && version.retired.expired();
+  });
+  if (!outline_is_changing_) set_problem(plan_error_.or_else([this] { return clash_ ? clash_ : missing_version(); }));
+  publish();
+  if (const auto& failure = problem_ ? problem_ : first_failure_) return Failure{*failure};
+  return {};
+}
+
+void ModelRollout::load(std::int64_t number) {
+  Version& version = versions_.at(number);
+  const std::filesystem::path& place = plan_.versions.at(number);
+  auto spec = plan_.read_version(number, place);
+  if (!outline_has_settled()) return;
+  if (!spec) {
+    version.failed_from.reset();
+    record_failure(number, spec.error());
+    return;
+  }
+  spec->name = name_;
+  spec->version = number;
+  for (const OutputSettings& output : std::views::values(spec->outputs)) {
+    if (output.labels) label_files_.insert(output.labels->origin);
+  }
+
+  Origin origin{*spec, version.settling.last()};
+  if (origin == version.serving_from) version.error.reset();
+  if (origin == version.serving_from || origin == version.failed_from) {
+    version.files = Files::tried;
+    return;
+  }
+
+  publish();
+  auto model = load_(*std::move(spec));
+  // Half of one model and half of another may load without complaint.
+  if (!version.settling.observe(stamp_version(place))) {
+    version.files = Files::changing;
+    was_interrupted_ = true;
+  } else if (!model) {
+    version.failed_from = std::move(origin);
+    record_failure(number, model.error());
+  } else {
+    for (const std::string& note : (*model)->spec.notes) {
+      if (noted_.insert(note).second) log::warning("model {}: {}", quote(name_), note);
+    }
+    if (catalog_.is_ready()) log::info("model {} version {} is serving", quote(name_), number);
+    version = {.files = Files::tried,
+               .settling = version.settling,
+               .model = *std::move(model),
+               .was_served = true,
+               .serving_from = std::move(origin)};
+  }
+}
+
+void ModelRollout::unload(std::int64_t number) {
+  Version& version = versions_.at(number);
+  log::info("model {} version {} is out of service", quote(name_), number);
+  version = {.files = version.files == Files::tried ? Files::untried : version.files,
+             .settling = version.settling,
+             .retired = version.model,
+             .was_served = true};
+  publish();
+}
+
+void ModelRollout::record_failure(std::int64_t number, const Error& error) {
+  Version& version = versions_.at(number);
+  version.files = Files::tried;
+  if (!first_failure_) first_failure_ = error;
+  if (std::exchange(version.error, error) == error) return;
+  if (version.model) {
+    log::error("model {} version {} has changed, but serves as it was: {}", quote(name_), number, error.message);
+  } else if (plan_.versions.size() > 1) {
+    log::error("model {} version {} cannot be served: {}", quote(name_), number, error.message);
+  } else {
+    log::error("model {} cannot be served: {}", quote(name_), error.message);
+  }
+}
+
+void ModelRollout::set_problem(std::optional<Error> problem) {
+  if (std::exchange(problem_, std::move(problem)) == problem_ || !problem_) return;
+  log::error("model {} {}: {}", quote(name_), is_empty() ? "cannot be served" : "serves what it can",
+             problem_->message);
+}
+
+void ModelRollout::retire() {
+  for (auto& [number, version] : versions_) {
+    if (version.model) unload(number);
+    version.files = Files::absent;
+    version.failed_from.reset();
+    version.error.reset();
+  }
+  plan_ = {};
+  aliases_.clear();
+  planned_at_.reset();
+  plan_error_.reset();
+  problem_.reset();
+  outline_is_changing_ = false;
+  publish();
+}
+
+/// An alias stays with a version that serves until its new one does.
+void ModelRollout::move_aliases() {
+  const auto serves = [this](std::int64_t number) { return versions_.contains(number) && versions_.at(number).model; };
+  Aliases moved;
+  for (const auto& [alias, target] : plan_.aliases) {
+    const auto old = aliases_.find(alias);
+    moved[alias] = !serves(target) && old != aliases_.end() && serves(old->second) ? old->second : target;
+  }
+  aliases_ = std::move(moved);
+}
+
+auto ModelRollout::missing_version() const -> std::optional<Error> {
+  const auto missing = [this](std::string_view naming, std::int64_t number) {
+    return fail(Errc::not_found, "{} version {}, which is not there; the versions are {}", naming, number,
+                std::vector{std::from_range, std::views::keys(plan_.versions)})
+        .error();
+  };
+  if (plan_.policy.kind == VersionPolicy::Kind::listed) {
+    for (const std::int64_t number : plan_.policy.numbers) {
+      if (!plan_.versions.contains(number)) return missing("its settings ask for", number);
+    }
+  }
+  for (const auto& [alias, number] : plan_.aliases) {
+    if (!plan_.versions.contains(number)) return missing(std::format("the alias {} names", quote(alias)), number);
+  }
+  if (!plan_.versions.empty()) return std::nullopt;
+  return Error{Errc::not_found, "it has no version; put its files in a folder named 1"};
+}
+
+auto ModelRollout::is_settling() const -> bool {
+  return outline_is_changing_ || std::ranges::contains(std::views::values(versions_), Files::changing, &Version::files);
+}
+
+auto ModelRollout::is_empty() const -> bool {
+  return std::ranges::none_of(std::views::values(versions_),
+                              [](const Version& version) { return version.model || !version.retired.expired(); });
+}
+
+auto ModelRollout::facts() const -> VersionTable {
+  VersionTable table;
+  for (const auto& [number, version] : versions_) table[number] = {version.files, version.model != nullptr};
+  return table;
+}
+
+auto ModelRollout::pinned() const -> VersionSet {
+  VersionSet pinned{std::from_range, std::views::values(plan_.aliases)};
+  pinned.insert_range(std::views::values(aliases_));
+  return pinned;
+}
+
+/// While the chosen versions do not serve, the default stays where it was. It never falls to an alias's version.
+void ModelRollout::publish() {
+  const VersionSet chosen = chosen_versions(plan_.policy, facts());
+  const VersionSet aliased = pinned();
+  ModelStatus status{.aliases = aliases_, .error = problem_};
+  for (const auto& [number, version] : versions_) {
+    using enum VersionState;
+    const bool is_wanted = chosen.contains(number) || aliased.contains(number);
+    if (version.model) {
+      status.versions[number] = {serving, version.model, version.error};
+      if (chosen.contains(number) || (number == default_ && !status.default_version)) status.default_version = number;
+    } else if (is_wanted && version.files == Files::untried && !version.error && !plan_error_) {
+      status.versions[number] = {loading};
+    } else if (version.error) {
+      status.versions[number] = {failed, nullptr, version.error};
+    } else if (version.was_served) {
+      status.versions[number] = {version.retired.expired() ? unloaded : unloading};
+    }
+  }
+  default_ = status.default_version;
+  catalog_.publish(name_, std::move(status));
+}
+
+}  // namespace portico
