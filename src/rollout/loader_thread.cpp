@@ -34,7 +34,9 @@ void LoaderThread::work() {
   while (true) {
     Task task;
     std::unique_lock lock{mutex_};
-    if (!wake_.wait_until(lock, timer_, [this] { return !tasks_.empty() || finishing_; })) {
+    const auto is_called = [this] { return !tasks_.empty() || finishing_; };
+    if (timer_ == never) wake_.wait(lock, is_called);  // A timed wait would overflow.
+    if (!wake_.wait_until(lock, timer_, is_called)) {
       timer_ = never;
       task = std::move(timer_task_);
     } else if (tasks_.empty()) {
