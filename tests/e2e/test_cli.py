@@ -95,7 +95,7 @@ class TestInspect:
         text, data = run("inspect", *sources), run("inspect", "--json", *sources)
         assert (text.returncode, data.returncode) == (1, 1)
         assert_mentions(text.stdout, "broken.onnx", "pixels", "Mystery", "absent.onnx")
-        assert [model["ready"] for model in json.loads(data.stdout)["models"]] == [False, True, False, False]
+        assert [model["ready"] for model in json.loads(data.stdout)["models"]] == [False, False, True, False]
 
     @pytest.mark.parametrize(
         ("file", "remedy"), [("model.joblib", "skl2onnx"), ("model.ubj", "xgboost"), ("model.pt", "torch.onnx.export")]

@@ -154,7 +154,7 @@ TEST_F(Sources, APathStaysOneWordInACommand) {
   touch({"it's $(a) {onnx}.pkl", "-x.pkl", "a\nb.pkl"});
   EXPECT_THAT(only("it's $(a) {onnx}.pkl"), EndsWith(R"( 'it'\''s $(a) {onnx}.pkl' 'it'\''s $(a) {onnx}.onnx')"));
   EXPECT_THAT(only("-x.pkl"), EndsWith(" './-x.pkl' './-x.onnx'"));
-  EXPECT_THAT(only("a\nb.pkl"), EndsWith(R"( $'a\nb.pkl' $'a\nb.onnx')"));
+  EXPECT_THAT(only("m=a\nb.pkl"), EndsWith(R"( $'a\nb.pkl' $'a\nb.onnx')"));
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+portico_test(rollout SOURCES deployment_test.cpp model_rollout_test.cpp USES rollout)
