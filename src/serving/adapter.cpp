@@ -16,6 +16,11 @@ auto is_encoded(const Tensor& tensor, const TensorSpec& spec) -> bool {
   return tensor.type == DType::bytes && spec.type != DType::bytes;
 }
 
+/// A tensor of the wrong rank most likely lacks its axis of rows, and is better told of that.
+auto starts_with_rows(const Tensor& tensor, const TensorSpec& spec) -> bool {
+  return is_encoded(tensor, spec) || !spec.shape || spec.shape->size() == tensor.shape.size();
+}
+
 /// Calls `visit(position, tensor)` for each input of an arranged request, until it fails.
 template <class Visit>
 auto for_each_input(Request& request, const Signature& signature, Visit visit) -> Result<void> {
@@ -38,14 +43,15 @@ auto with_lease(Tensor tensor, Lease lease) -> Tensor {
 /// Decodes a job's pictures and text, and passes it to the model.
 class Decoder {
  public:
-  Decoder(std::shared_ptr<Servable> model, Adaptation adaptation, const ServingResources& resources)
+  Decoder(std::shared_ptr<Stage> model, Adaptation adaptation, const ServingResources& resources)
       : model_{std::move(model)},
         adaptation_{std::move(adaptation)},
         budget_{resources.budget},
         limits_{resources.limits} {}
 
-  auto model() const -> Servable& { return *model_; }
+  auto model() const -> Stage& { return *model_; }
   auto signature() const -> const Signature& { return adaptation_.signature; }
+  auto max_rows() const -> std::int64_t { return adaptation_.max_rows; }
 
   /// What can be told without reading the elements.
   auto check(std::size_t position, const Tensor& encoded) const -> Result<void> {
@@ -57,7 +63,7 @@ class Decoder {
   }
 
   void pass_on(Job& job) const {
-    if (job.end_if_abandoned()) return;
+    if (job.end_if_abandoned(Clock::now())) return;
     const auto decoded =
         for_each_input(job.request, signature(), [this](std::size_t position, Tensor& tensor) -> Result<void> {
           const TensorSpec& spec = signature().inputs[position];
@@ -68,11 +74,12 @@ class Decoder {
           return check_input(spec, tensor);
         });
     if (!decoded) {
-      job.end(Failure{decoded.error()});
+      job.refuse(decoded.error());
       return;
     }
     job.request.caller_loop = nullptr;
-    model_->submit(std::move(job.request), std::move(job.sink));
+    job.waiting_since = Clock::now();
+    model_->accept(std::move(job));
   }
 
  private:
@@ -94,7 +101,7 @@ class Decoder {
     return with_lease(std::move(pictures), std::move(lease));
   }
 
-  std::shared_ptr<Servable> model_;
+  std::shared_ptr<Stage> model_;
   Adaptation adaptation_;
   ByteBudget& budget_;
   ImageLimits limits_;
@@ -120,13 +127,14 @@ class TextSink final : public Sink {
   std::vector<std::string> names_;
 };
 
-class Adapter final : public Servable {
+class Adapter final : public Stage {
  public:
-  Adapter(std::shared_ptr<const Decoder> decoder, const QueueResources& resources)
+  Adapter(std::shared_ptr<const Decoder> decoder, const QueueSpec& order, const QueueResources& resources)
       : decoder_{std::move(decoder)},
-        queue_{std::make_shared<WorkQueue>(resources, BatchLimits{}, [decoder = decoder_](std::span<Job> jobs) {
-          for (Job& job : jobs) decoder->pass_on(job);
-        })} {
+        queue_{std::make_shared<WorkQueue>(resources, QueuePolicy{.order = order},
+                                           [decoder = decoder_](std::span<Job> jobs) {
+                                             for (Job& job : jobs) decoder->pass_on(job);
+                                           })} {
     for (std::size_t position = 0; const TensorSpec& native : decoder_->model().signature().outputs) {
       if (native.type != signature().outputs[position++].type) text_outputs_.push_back(native.name);
     }
@@ -134,24 +142,28 @@ class Adapter final : public Servable {
 
   auto signature() const -> const Signature& override { return decoder_->signature(); }
 
-  void submit(Request request, std::unique_ptr<Sink> sink) override {
+  void accept(Job job) override {
     bool needs_decoding = false;
-    const auto checked = for_each_input(request, signature(), [&](std::size_t position, const Tensor& tensor) {
-      const TensorSpec& spec = signature().inputs[position];
-      if (!is_encoded(tensor, spec)) return check_input(spec, tensor);
-      needs_decoding = true;
-      return decoder_->check(position, tensor);
-    });
+    const auto checked =
+        for_each_input(job.request, signature(), [&](std::size_t position, const Tensor& tensor) -> Result<void> {
+          const TensorSpec& spec = signature().inputs[position];
+          if (decoder_->max_rows() > 0 && starts_with_rows(tensor, spec)) {
+            PORTICO_TRY(check_rows(spec, tensor, job.request.inputs.front(), decoder_->max_rows()));
+          }
+          if (!is_encoded(tensor, spec)) return check_input(spec, tensor);
+          needs_decoding = true;
+          return decoder_->check(position, tensor);
+        });
     if (!checked) {
-      sink->complete(checked);
+      job.refuse(checked.error());
       return;
     }
 
-    if (!text_outputs_.empty()) sink = std::make_unique<TextSink>(std::move(sink), text_outputs_);
+    if (!text_outputs_.empty()) job.sink = std::make_unique<TextSink>(std::move(job.sink), text_outputs_);
     if (needs_decoding) {
-      queue_->push({std::move(request), std::move(sink)});
+      queue_->push(std::move(job));
     } else {
-      decoder_->model().submit(std::move(request), std::move(sink));
+      decoder_->model().accept(std::move(job));
     }
   }
 
@@ -163,10 +175,10 @@ class Adapter final : public Servable {
 
 }  // namespace
 
-auto make_adapter(std::shared_ptr<Servable> model, Adaptation adaptation, const ServingResources& resources)
-    -> std::shared_ptr<Servable> {
+auto make_adapter(std::shared_ptr<Stage> model, Adaptation adaptation, const QueueSpec& order,
+                  const ServingResources& resources) -> std::shared_ptr<Stage> {
   return std::make_shared<Adapter>(std::make_shared<const Decoder>(std::move(model), std::move(adaptation), resources),
-                                   resources.queues);
+                                   order, resources.queues);
 }
 
 }  // namespace portico

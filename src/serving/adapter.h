@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "backend/servable.h"
 #include "base/byte_budget.h"
 #include "media/image_input.h"
+#include "serving/stage.h"
 #include "serving/work_queue.h"
 
 namespace portico {
@@ -25,12 +25,13 @@ struct Adaptation {
   /// For each input: how it takes pictures, or why it does not.
   std::vector<Result<ImageInput>> images;
 
+  std::int64_t max_rows = 0;       ///< If not 0, all inputs have the same number of rows, from 1 to this.
   std::vector<std::string> notes;  ///< For the model's owner.
 };
 
-/// Stands before any servable, for every protocol. It checks inputs' types and shapes, and turns pictures and text into
-/// the model's tensors on a worker.
-auto make_adapter(std::shared_ptr<Servable> model, Adaptation adaptation, const ServingResources& resources)
-    -> std::shared_ptr<Servable>;
+/// The first stage, for every protocol. It checks inputs' types and shapes, and turns pictures and text into the
+/// model's tensors on a worker, for which they wait in the given `order`.
+auto make_adapter(std::shared_ptr<Stage> model, Adaptation adaptation, const QueueSpec& order,
+                  const ServingResources& resources) -> std::shared_ptr<Stage>;
 
 }  // namespace portico

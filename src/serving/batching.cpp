@@ -1,6 +1,7 @@
 #include "serving/batching.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "tensor/rows.h"
 
@@ -38,6 +39,32 @@ auto BatchPlan::take_room(const Request& request) -> bool {
   room_.rows -= rows_of(request);
   room_.bytes -= bytes;
   return true;
+}
+
+auto most_rows(const Signature& signature) -> std::int64_t {
+  std::int64_t rows = SizeRange::unbounded;
+  for (const TensorSpec& input : signature.inputs) {
+    if (input.shape && !input.optional) rows = std::min(rows, input.shape->empty() ? 0 : input.range_of(0).most);
+  }
+  return rows;
+}
+
+auto decide_batch(const std::deque<Job>& waiting, BatchLimits limits, const BatchDelay& delay, TimePoint now)
+    -> BatchDecision {
+  if (waiting.empty()) return WaitUntil{never};
+  BatchPlan plan{waiting.front().request, limits};
+  TimePoint due = never;
+  std::int64_t rows = 0;
+  std::optional<std::int64_t> preferred;
+  for (const Job& job : waiting) {
+    if (rows > 0 && !plan.try_add(job.request)) return Dispatch{preferred.value_or(limits.rows)};
+    due = std::min(due, job.after_waiting(delay.longest));
+    if (plan.is_full() || job.is_urgent || now >= due) return Dispatch{limits.rows};
+    rows += rows_of(job.request);
+    if (std::ranges::contains(delay.preferred_rows, static_cast<std::size_t>(rows))) preferred = rows;
+  }
+  if (preferred) return Dispatch{*preferred};
+  return WaitUntil{due};
 }
 
 }  // namespace portico

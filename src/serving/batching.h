@@ -2,8 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <variant>
+#include <vector>
 
-#include "backend/servable.h"
+#include "serving/job.h"
 
 namespace portico {
 
@@ -32,5 +35,33 @@ class BatchPlan {
 
 /// The rows of a request that a plan has accepted.
 inline auto rows_of(const Request& request) -> std::int64_t { return request.inputs.front().tensor.shape.front(); }
+
+/// The most rows that every required input allows.
+auto most_rows(const Signature& signature) -> std::int64_t;
+
+/// How long a batch may wait to grow. By default it never does.
+struct BatchDelay {
+  Duration longest{};
+  std::vector<std::size_t> preferred_rows;
+};
+
+struct Dispatch {
+  std::int64_t most_rows;
+
+  auto operator==(const Dispatch&) const -> bool = default;
+};
+
+struct WaitUntil {
+  TimePoint time;
+
+  auto operator==(const WaitUntil&) const -> bool = default;
+};
+
+using BatchDecision = std::variant<Dispatch, WaitUntil>;
+
+/// Whether the batch at the front of a queue goes now. It waits only while it could grow: until it is full or of a
+/// preferred size, the next job cannot join it, or its oldest job has waited long enough.
+auto decide_batch(const std::deque<Job>& waiting, BatchLimits limits, const BatchDelay& delay, TimePoint now)
+    -> BatchDecision;
 
 }  // namespace portico

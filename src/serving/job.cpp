@@ -1,26 +1,55 @@
 #include "serving/job.h"
 
+#include <algorithm>
+#include <chrono>
 #include <utility>
 
-namespace portico {
+#include "serving/meter.h"
 
-auto Job::is_abandoned() const -> bool {
-  return request.cancellation.stop_requested() || (request.deadline != never && Clock::now() >= request.deadline);
+namespace portico {
+namespace {
+
+auto why_abandoned(const Job& job) -> Failure {
+  if (job.request.cancellation.stop_requested()) {
+    return fail(Errc::cancelled, "the request was cancelled before it ran");
+  }
+  if (job.request.deadline <= job.refused_at) {
+    return fail(Errc::deadline_exceeded, "the request's deadline passed before it could run");
+  }
+  return fail(Errc::unavailable, "the request waited for its queue's timeout of {} ms; try again",
+              std::chrono::duration<double, std::milli>{job.refused_at - job.waiting_since}.count());
 }
 
-auto Job::end_if_abandoned() -> bool {
-  if (!is_abandoned()) return false;
-  end(request.cancellation.stop_requested()
-          ? fail(Errc::cancelled, "the request was cancelled before it ran")
-          : fail(Errc::deadline_exceeded, "the request's deadline passed before it could run"));
+}  // namespace
+
+auto Job::after_waiting(Duration wait) const -> TimePoint {
+  return waiting_since + std::min(wait, never - waiting_since);
+}
+
+auto Job::is_abandoned(TimePoint now) const -> bool {
+  return request.cancellation.stop_requested() || now >= std::min(request.deadline, refused_at);
+}
+
+auto Job::end_if_abandoned(TimePoint now) -> bool {
+  if (!is_abandoned(now)) return false;
+  end(why_abandoned(*this), {now, now});
   return true;
 }
 
-void Job::end(Result<Response> outcome) {
+void Job::end(Result<Response> outcome, RunTimes run) {
+  // First, so that a caller who has its answer finds it counted. The sink may also be all that keeps the meter alive.
+  if (meter && outcome) meter->count_success(*this, run);
+  if (meter && !outcome) meter->count_failure(run.end - arrived);
+
   request.inputs.clear();
   const std::unique_ptr<Sink> receiver = std::move(sink);
   receiver->complete(
       std::move(outcome).transform([&](Response&& response) { receiver->deliver(std::move(response)); }));
+}
+
+void Job::refuse(Error error) {
+  const TimePoint now = Clock::now();
+  end(Failure{std::move(error)}, {now, now});
 }
 
 }  // namespace portico

@@ -1,21 +1,57 @@
 #include "serving/job_queue.h"
 
 #include <algorithm>
+#include <format>
 #include <optional>
+#include <string>
 #include <utility>
 
 namespace portico {
+namespace {
 
-auto JobQueue::earliest_deadline() const -> TimePoint {
-  TimePoint earliest = never;
-  for (const Job& job : jobs_) earliest = std::min(earliest, job.request.deadline);
-  return earliest;
+auto rank_of(std::uint64_t priority) -> std::uint64_t { return priority - 1; }  // 0 wraps around to last.
+
+auto place_of(const Job& job) -> std::pair<std::uint64_t, bool> {
+  return {rank_of(job.request.priority), job.goes_last};
 }
 
-void JobQueue::push(Job job) {
-  const auto rank = [](const Job& queued) { return queued.request.priority - 1; };  // 0 wraps around to last.
-  const auto place = job.request.priority == 0 ? jobs_.end() : std::ranges::upper_bound(jobs_, rank(job), {}, rank);
-  jobs_.insert(place, std::move(job));
+auto review_time(const Job& job) -> TimePoint {
+  return std::min({job.request.deadline, job.refused_at, job.goes_last ? never : job.goes_last_at});
+}
+
+}  // namespace
+
+auto JobQueue::priority_of(const Request& request) const -> std::uint64_t {
+  const bool is_past_levels = spec_.priority_levels > 0 && request.priority > spec_.priority_levels;
+  return request.priority == 0 || is_past_levels ? spec_.default_priority : request.priority;
+}
+
+auto JobQueue::rule_for(std::uint64_t priority) const -> const QueueRule& {
+  const auto own = spec_.rules.find(priority);
+  return own == spec_.rules.end() ? spec_.default_rule : own->second;
+}
+
+auto JobQueue::check_room(const Request& request) const -> Result<void> {
+  if (jobs_.size() >= capacity_) {
+    return fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", capacity_);
+  }
+  const std::uint64_t priority = priority_of(request);
+  const std::size_t most = rule_for(priority).max_size;
+  const auto rank = [](const Job& job) { return rank_of(job.request.priority); };
+  if (most == 0 || std::ranges::equal_range(jobs_, rank_of(priority), {}, rank).size() < most) return {};
+  return fail(Errc::unavailable, "the queue{} is at the size of {} that the model's settings allow; try again",
+              priority == 0 ? std::string{} : std::format(" for priority {}", priority), most);
+}
+
+auto JobQueue::push(Job job) -> TimePoint {
+  job.request.priority = priority_of(job.request);
+  const QueueRule& rule = rule_for(job.request.priority);
+  const TimePoint timeout = rule.timeout > Duration::zero() ? job.after_waiting(rule.timeout) : never;
+  (rule.late_goes_last ? job.goes_last_at : job.refused_at) = timeout;
+  job.goes_last = false;
+
+  const auto place = std::ranges::upper_bound(jobs_, place_of(job), {}, place_of);
+  return review_time(*jobs_.insert(place, std::move(job)));
 }
 
 template <class Predicate>
@@ -41,8 +77,16 @@ auto JobQueue::take_batch(BatchLimits limits) -> std::vector<Job> {
   });
 }
 
-auto JobQueue::take_abandoned() -> std::vector<Job> {
-  return take_if(jobs_.size(), [](const Job& job, const auto&) { return job.is_abandoned(); });
+auto JobQueue::review(TimePoint now) -> std::vector<Job> {
+  for (Job& job : jobs_) job.goes_last = job.goes_last || now >= job.goes_last_at;
+  if (!std::ranges::is_sorted(jobs_, {}, place_of)) std::ranges::stable_sort(jobs_, {}, place_of);
+  return take_if(jobs_.size(), [now](const Job& job, const auto&) { return job.is_abandoned(now); });
+}
+
+auto JobQueue::next_review() const -> TimePoint {
+  TimePoint earliest = never;
+  for (const Job& job : jobs_) earliest = std::min(earliest, review_time(job));
+  return earliest;
 }
 
 }  // namespace portico

@@ -1,33 +1,47 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "serving/batching.h"
 #include "serving/job.h"
+#include "serving/model_spec.h"
 
 namespace portico {
 
-/// A model's waiting jobs, by priority and then by arrival. It takes no lock and calls no sink.
+/// A model's waiting jobs, by priority and then by arrival. It takes no lock, reads no clock and calls no sink.
 class JobQueue {
  public:
-  auto size() const -> std::size_t { return jobs_.size(); }
-  auto empty() const -> bool { return jobs_.empty(); }
+  JobQueue(QueueSpec spec, std::size_t capacity) : spec_{std::move(spec)}, capacity_{capacity} {}
 
-  auto earliest_deadline() const -> TimePoint;
+  auto jobs() const -> const std::deque<Job>& { return jobs_; }
 
-  void push(Job job);
+  /// Fails if the queue, or its part for this request's priority, is full.
+  auto check_room(const Request& request) const -> Result<void>;
+
+  /// Returns when `review` must be called for this job's sake.
+  auto push(Job job) -> TimePoint;
 
   /// Removes the first job, and those near the front that can share its batch.
   auto take_batch(BatchLimits limits) -> std::vector<Job>;
 
-  auto take_abandoned() -> std::vector<Job>;
+  /// Removes the abandoned jobs, and moves late ones behind the others of their priority.
+  auto review(TimePoint now) -> std::vector<Job>;
+
+  auto next_review() const -> TimePoint;
 
  private:
+  auto priority_of(const Request& request) const -> std::uint64_t;
+  auto rule_for(std::uint64_t priority) const -> const QueueRule&;
+
   template <class Predicate>
   auto take_if(std::size_t searched, Predicate should_take) -> std::vector<Job>;
 
+  QueueSpec spec_;
+  std::size_t capacity_;
   std::deque<Job> jobs_;
 };
 

@@ -1,10 +1,17 @@
 #include "serving/loader.h"
 
+#include <algorithm>
+#include <format>
+#include <ranges>
 #include <utility>
 
+#include "serving/declared_view.h"
+#include "serving/meter.h"
 #include "serving/scheduler.h"
 #include "serving/tensor_settings.h"
+#include "serving/translator.h"
 #include "serving/trial.h"
+#include "serving/warm_up.h"
 
 namespace portico {
 namespace {
@@ -15,44 +22,101 @@ using Mode = BatchingSpec::Mode;
 constexpr std::size_t largest_automatic_batch = 512UZ << 10;
 constexpr std::size_t largest_declared_batch = 256UZ << 20;
 
-auto decide_batching(Mode mode, Runner& runner) -> BatchingStatus {
+struct CoreShare {
+  unsigned replicas;
+  unsigned threads;
+};
+
+/// Replicas times threads never exceeds the cores.
+auto share_cores(const ModelSpec& spec, unsigned cores) -> CoreShare {
+  const unsigned threads = std::clamp(spec.threads.value_or(spec.replicas ? cores : 1), 1U, cores);
+  const unsigned replicas = std::clamp(spec.replicas.value_or(cores / threads), 1U, cores);
+  return {replicas, std::min(threads, cores / replicas)};
+}
+
+/// Then every made-up shape would cost a compilation, and a place among those kept.
+auto compiles_each_shape(const GraphEdits& edits) -> bool {
+  return edits.auto_batch_size || std::ranges::any_of(std::views::values(edits.ports), &PortEdits::auto_shape);
+}
+
+auto decide_batching(const ModelSpec& spec, const GraphFacts& facts, Trials& trials) -> BatchingStatus {
+  const Mode mode = spec.batching.mode;
+  const bool may_try = !compiles_each_shape(spec.edits);
   if (mode == Mode::off) return {false, "the settings turn it off"};
   if (mode == Mode::automatic) {
-    if (const auto& proof = runner.network().facts().independent_rows; !proof) return {false, proof.error().message};
-    if (has_large_rows(runner.network().signature())) return {false, "its inputs are too large to gain by it"};
-    if (!batching_pays(runner)) return {false, "a trial batch was no quicker than its rows one by one"};
+    if (!may_try) return {false, "each size of batch would be compiled anew"};
+    if (!facts.independent_rows) return {false, facts.independent_rows.error().message};
+    if (trials.has_large_rows()) return {false, "its inputs are too large to gain by it"};
+    if (!trials.batching_pays()) return {false, "a trial batch was no quicker than its rows one by one"};
   }
-  if (rows_affect_each_other(runner)) return {false, "rows affected each other in a trial batch"};
+  if (may_try && trials.rows_affect_each_other()) return {false, "rows affected each other in a trial batch"};
   return {true, mode == Mode::declared ? "the settings declare rows independent" : "the graph keeps rows apart"};
+}
+
+auto batch_limits(const ModelSpec& spec, const Signature& allowed) -> BatchLimits {
+  std::int64_t rows = std::min(static_cast<std::int64_t>(spec.batching.max_rows), most_rows(allowed));
+  if (spec.declared.max_rows > 0) rows = std::min(rows, spec.declared.max_rows);
+  return {rows, spec.batching.mode == Mode::declared ? largest_declared_batch : largest_automatic_batch};
+}
+
+/// Whether axis 0 counts rows. Settings that declare inputs say so; otherwise a free axis is taken to.
+auto has_rows(const DeclaredInterface& declared, const Signature& signature) -> bool {
+  const auto has_free_rows = [](const TensorSpec& input) {
+    return input.optional || (input.shape && !input.shape->empty() && input.shape->front() == any_size);
+  };
+  return declared.max_rows > 0 || (declared.inputs.empty() && std::ranges::all_of(signature.inputs, has_free_rows));
 }
 
 }  // namespace
 
 auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources) -> Result<ModelHandle> {
+  const unsigned cores = resources.queues.concurrency;
+  const auto [replicas, threads] = share_cores(spec, cores);
+  if (spec.replicas > replicas || spec.threads > threads) {
+    spec.notes.push_back(
+        std::format("the settings ask for more cores than the server's {}, so runs at once are limited to {} and "
+                    "threads each to {}",
+                    cores, replicas, threads));
+  }
   PORTICO_ASSIGN(auto network, engine.load(spec.file, {.device = spec.device,
                                                        .precision = spec.precision,
-                                                       .concurrency = resources.queues.concurrency,
+                                                       .concurrency = replicas,
+                                                       .threads = threads,
                                                        .edits = spec.edits,
                                                        .properties = spec.engine_properties}));
-  spec.notes.append_range(network->notes());
-  PORTICO_ASSIGN(Adaptation adaptation, plan_adaptation(spec, network->signature()));
-  spec.notes.append_range(adaptation.notes);
-  auto runner = std::make_shared<Runner>(std::move(network));
-
-  SchedulePolicy policy;
-  BatchingStatus batching = decide_batching(spec.batching.mode, *runner);
-  if (batching.on) {
-    policy.batch = {static_cast<std::int64_t>(spec.batching.max_rows),
-                    spec.batching.mode == Mode::declared ? largest_declared_batch : largest_automatic_batch};
-  }
-  if (runner->network().facts().predictable_cost) policy.quick_shapes = measure_quick_shapes(*runner);
-  auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), resources.queues);
-
   spec.engine = engine.name();
-  return std::make_shared<const ModelVersion>(
-      ModelVersion{.spec = std::move(spec),
-                   .batching = std::move(batching),
-                   .servables = {{"", make_adapter(std::move(scheduler), std::move(adaptation), resources)}}});
+  spec.notes.append_range(network->notes());
+  PORTICO_ASSIGN(const DeclaredView view, fit_declared(spec.declared, network->signature()));
+  PORTICO_ASSIGN(Adaptation adaptation, plan_adaptation(spec, view.client));
+  spec.notes.append_range(adaptation.notes);
+
+  auto runner = std::make_shared<Runner>(std::move(network));
+  PORTICO_ASSIGN(const auto warm_up_notes, run_warm_ups(spec.warm_ups, *runner, view, adaptation, resources));
+  spec.notes.append_range(warm_up_notes);
+
+  const GraphFacts& facts = runner->network().facts();
+  Trials trials{*runner, view.model};
+  BatchingStatus batching = decide_batching(spec, facts, trials);
+  SchedulePolicy policy{.queue = {.order = spec.queue}, .loops_take_turns = spec.replicas || spec.threads};
+  if (batching.on) {
+    policy.queue.batch = batch_limits(spec, view.model);
+    policy.queue.delay = {spec.batching.max_delay, spec.batching.preferred_rows};
+  }
+  if (!compiles_each_shape(spec.edits)) {
+    const bool batches_wait = policy.queue.delay.longest > Duration::zero();
+    if (facts.predictable_cost && !batches_wait) policy.quick_shapes = trials.measure_quick_shapes();
+    if (spec.warm_ups.empty()) trials.warm_up_if_cold();
+  }
+
+  QueueResources for_replicas = resources.queues;
+  for_replicas.concurrency = replicas;
+  auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);
+  auto front = make_adapter(make_translator(std::move(scheduler), view), std::move(adaptation), spec.queue, resources);
+  auto meter = std::make_shared<Meter>(has_rows(spec.declared, view.model));
+  return std::make_shared<const ModelVersion>(ModelVersion{.spec = std::move(spec),
+                                                           .batching = std::move(batching),
+                                                           .servables = {{"", std::move(front)}},
+                                                           .meter = std::move(meter)});
 }
 
 }  // namespace portico

@@ -4,12 +4,14 @@
 #include <utility>
 
 #include "base/text.h"
+#include "serving/job.h"
+#include "serving/meter.h"
 #include "serving/validation.h"
 
 namespace portico {
 namespace {
 
-auto admit(const ModelVersion& model, Request& request) -> Result<Servable*> {
+auto admit(const ModelVersion& model, Request& request) -> Result<Stage*> {
   const auto found = model.servables.find(request.signature);
   if (found == model.servables.end()) {
     return invalid("there is no signature {}; the signatures are {}", quote(request.signature),
@@ -19,16 +21,26 @@ auto admit(const ModelVersion& model, Request& request) -> Result<Servable*> {
   return found->second.get();
 }
 
+void begin(const ModelVersion& model, Job job) {
+  if (const auto stage = admit(model, job.request)) {
+    (*stage)->accept(std::move(job));
+  } else {
+    job.refuse(stage.error());
+  }
+}
+
 }  // namespace
 
-auto ModelVersion::statistics() const -> Statistics { return {}; }
+auto ModelVersion::statistics() const -> Statistics { return meter->read(); }
+
+void ModelVersion::count_refusal() const { meter->count_failure({}); }
 
 void ModelVersion::submit(Request request, std::unique_ptr<Sink> sink) const {
-  if (const auto servable = admit(*this, request)) {
-    (*servable)->submit(std::move(request), std::move(sink));
-  } else {
-    sink->complete(Failure{servable.error()});
-  }
+  begin(*this, {.request = std::move(request), .sink = std::move(sink), .meter = meter.get()});
+}
+
+void ModelVersion::probe(Request request, std::unique_ptr<Sink> sink) const {
+  begin(*this, {.request = std::move(request), .sink = std::move(sink), .is_urgent = true});
 }
 
 }  // namespace portico

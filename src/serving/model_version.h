@@ -7,6 +7,7 @@
 
 #include "backend/servable.h"
 #include "serving/model_spec.h"
+#include "serving/stage.h"
 #include "serving/statistics.h"
 
 namespace portico {
@@ -22,15 +23,22 @@ struct BatchingStatus {
 struct ModelVersion {
   ModelSpec spec;  ///< With the engine that was chosen, and what was noted as it loaded.
   BatchingStatus batching;
-  std::map<std::string, std::shared_ptr<Servable>, std::less<>> servables;  ///< By signature name; "" is the default.
+  std::map<std::string, std::shared_ptr<Stage>, std::less<>> servables;  ///< By signature name; "" is the default.
   std::shared_ptr<Meter> meter;
 
   auto statistics() const -> Statistics;
 
+  /// Counts as failed a request for this version that was refused before it could be submitted.
+  void count_refusal() const;
+
   auto default_signature() const -> const Signature& { return servables.begin()->second->signature(); }
 
   /// The way in for every protocol: picks the signature and checks the names, then behaves as `Servable::submit`.
+  /// Hold the version's handle until the sink completes.
   void submit(Request request, std::unique_ptr<Sink> sink) const;
+
+  /// As `submit`, for the server's own requests: it is not counted, and does not wait for its batch to fill.
+  void probe(Request request, std::unique_ptr<Sink> sink) const;
 };
 
 /// Keeps a version loaded for as long as a request needs it.

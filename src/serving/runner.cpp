@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "serving/batching.h"
+#include "serving/meter.h"
 #include "tensor/rows.h"
 
 namespace portico {
@@ -99,13 +100,21 @@ auto outputs_wanted_by_any(std::span<const Job> jobs, const Signature& signature
   return all;
 }
 
+void count_run(std::span<const Job> jobs, RunTimes times) {
+  const auto counted = std::ranges::find_if(jobs, [](const Job& job) { return job.meter != nullptr; });
+  if (counted != jobs.end()) counted->meter->count_run(jobs, times);
+}
+
 }  // namespace
 
-void Runner::run(std::span<Job> jobs) {
-  const auto ended = std::ranges::remove_if(jobs, [](Job& job) { return job.end_if_abandoned(); });
+void Runner::run(std::span<Job> jobs, TimePoint now) {
+  const auto ended = std::ranges::remove_if(jobs, [now](Job& job) { return job.end_if_abandoned(now); });
   jobs = jobs.first(jobs.size() - ended.size());
-  if (jobs.size() > 1 && try_together(jobs)) return;
-  for (Job& job : jobs) job.end(run_alone(job.request));
+  if (jobs.size() == 1) {
+    run_alone(jobs.front(), now);
+  } else if (!jobs.empty() && !try_together(jobs, now)) {
+    for (Job& job : jobs) run_alone(job, Clock::now());
+  }
 }
 
 auto Runner::run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {
@@ -125,7 +134,7 @@ auto Runner::take_replica() -> Result<std::unique_ptr<Replica>> {
   return network_->make_replica();
 }
 
-auto Runner::run_alone(const Request& request) -> Result<Response> {
+auto Runner::answer(const Request& request) -> Result<Response> {
   const Signature& signature = network_->signature();
   CallerBuffers allocator{request, signature};
   PORTICO_ASSIGN(auto tensors,
@@ -133,7 +142,14 @@ auto Runner::run_alone(const Request& request) -> Result<Response> {
   return make_response(request, signature, tensors);
 }
 
-auto Runner::try_together(std::span<Job> jobs) -> bool {
+void Runner::run_alone(Job& job, TimePoint now) {
+  Result<Response> outcome = answer(job.request);
+  const RunTimes times{now, Clock::now()};
+  if (outcome) count_run({&job, 1}, times);
+  job.end(std::move(outcome), times);
+}
+
+auto Runner::try_together(std::span<Job> jobs, TimePoint now) -> bool {
   const Signature& signature = network_->signature();
   const std::vector<NamedTensor> inputs = join_inputs(jobs);
   const Positions computed = outputs_wanted_by_any(jobs, signature);
@@ -144,6 +160,8 @@ auto Runner::try_together(std::span<Job> jobs) -> bool {
     return !output.shape.empty() && output.shape.front() == rows;
   };
   if (!outputs || !std::ranges::all_of(*outputs, has_every_row)) return false;
+  const RunTimes times{now, Clock::now()};
+  count_run(jobs, times);
 
   std::vector<Tensor> own_rows;
   std::vector<Tensor> wanted;
@@ -154,7 +172,7 @@ auto Runner::try_together(std::span<Job> jobs) -> bool {
     for (const std::size_t output : wanted_outputs(job.request, signature)) {
       wanted.push_back(std::move(own_rows[std::ranges::lower_bound(computed, output) - computed.begin()]));
     }
-    job.end(make_response(job.request, signature, wanted));
+    job.end(make_response(job.request, signature, wanted), times);
   }
   return true;
 }

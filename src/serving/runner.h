@@ -19,13 +19,18 @@ class Runner {
 
   /// Ends every job. Several must have been accepted by one `BatchPlan`. If their shared run fails or its rows do not
   /// add up, each runs again alone, so that no caller's answer depends on a neighbour.
-  void run(std::span<Job> jobs);
+  void run(std::span<Job> jobs, TimePoint now);
 
-  auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>>;
+  /// Runs one valid request, which no statistics count.
+  auto answer(const Request& request) -> Result<Response>;
+
+  /// Call it only while nothing is running.
+  auto has_run() const -> bool { return !idle_.empty(); }
 
  private:
-  auto run_alone(const Request& request) -> Result<Response>;
-  auto try_together(std::span<Job> jobs) -> bool;
+  auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>>;
+  void run_alone(Job& job, TimePoint now);
+  auto try_together(std::span<Job> jobs, TimePoint now) -> bool;
   auto take_replica() -> Result<std::unique_ptr<Replica>>;
 
   std::unique_ptr<Network> network_;

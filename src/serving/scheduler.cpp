@@ -26,19 +26,19 @@ thread_local std::vector<Gathering> gatherings;
 Scheduler::Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, const QueueResources& resources)
     : runner_{std::move(runner)},
       policy_{std::move(policy)},
-      quick_batch_{policy_.batch},
-      queue_{std::make_shared<WorkQueue>(resources, policy_.batch,
-                                         [runner = runner_](std::span<Job> jobs) { runner->run(jobs); })} {
+      quick_batch_{policy_.queue.batch},
+      queue_{std::make_shared<WorkQueue>(
+          resources, policy_.queue, [runner = runner_](std::span<Job> jobs) { runner->run(jobs, Clock::now()); })} {
   for (const Shape& shape : policy_.quick_shapes) {
     quick_batch_.rows = std::min(quick_batch_.rows, shape.empty() ? 0 : shape[0]);
   }
 }
 
-void Scheduler::submit(Request request, std::unique_ptr<Sink> sink) {
-  if (is_quick(request)) {
-    gather_on_loop({std::move(request), std::move(sink)});
+void Scheduler::accept(Job job) {
+  if (is_quick(job.request)) {
+    gather_on_loop(std::move(job));
   } else {
-    queue_->push({std::move(request), std::move(sink)});
+    queue_->push(std::move(job));
   }
 }
 
@@ -58,7 +58,7 @@ void Scheduler::gather_on_loop(Job job) {
       const auto own = std::ranges::find(gatherings, self.get(), &Gathering::scheduler);
       std::vector<Job> jobs = std::move(own->jobs);
       gatherings.erase(own);
-      self->run_on_loop(jobs);
+      self->serve_gathered(jobs);
     });
   }
   if (gathering->jobs.size() < most_gathered) {
@@ -68,20 +68,31 @@ void Scheduler::gather_on_loop(Job job) {
   }
 }
 
-void Scheduler::run_on_loop(std::span<Job> jobs) {
+void Scheduler::serve_gathered(std::span<Job> jobs) {
+  if (!policy_.loops_take_turns) {
+    jobs = run_on_loop(jobs);
+  } else if (queue_->try_begin_turn()) {
+    jobs = run_on_loop(jobs);
+    queue_->end_turn();
+  }
+  for (Job& job : jobs) queue_->push(std::move(job));
+}
+
+/// Returns the jobs that are left for the workers.
+auto Scheduler::run_on_loop(std::span<Job> jobs) -> std::span<Job> {
   TimePoint start = Clock::now();
   while (!jobs.empty() && start >= demoted_until_.load(std::memory_order_relaxed)) {
     BatchPlan plan{jobs.front().request, quick_batch_};
     std::size_t count = 1;
     while (count < jobs.size() && plan.try_add(jobs[count].request)) ++count;
-    runner_->run(jobs.first(count));
+    runner_->run(jobs.first(count), start);
     jobs = jobs.subspan(count);
 
     const TimePoint end = Clock::now();
     if (end - start > policy_.longest_quick_run) demoted_until_ = end + demotion_factor * (end - start);
     start = end;
   }
-  for (Job& job : jobs) queue_->push(std::move(job));
+  return jobs;
 }
 
 }  // namespace portico

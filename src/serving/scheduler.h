@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "backend/servable.h"
 #include "serving/batching.h"
 #include "serving/runner.h"
+#include "serving/stage.h"
 #include "serving/work_queue.h"
 
 namespace portico {
@@ -17,24 +17,26 @@ namespace portico {
 using QuickShapes = std::vector<Shape>;
 
 struct SchedulePolicy {
-  BatchLimits batch;
+  QueuePolicy queue;
   QuickShapes quick_shapes;  ///< Empty if every request goes to a worker.
   Duration longest_quick_run = std::chrono::milliseconds{2};
+  bool loops_take_turns = false;  ///< Runs on event loops count against the queue's concurrency too.
 };
 
 /// Serves a native model. Quick requests from an event loop are gathered over its turn and run on its own thread.
 /// The rest wait for a worker.
-class Scheduler final : public Servable, public std::enable_shared_from_this<Scheduler> {
+class Scheduler final : public Stage, public std::enable_shared_from_this<Scheduler> {
  public:
   Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, const QueueResources& resources);
 
   auto signature() const -> const Signature& override { return runner_->network().signature(); }
-  void submit(Request request, std::unique_ptr<Sink> sink) override;
+  void accept(Job job) override;
 
  private:
   auto is_quick(const Request& request) const -> bool;
   void gather_on_loop(Job job);
-  void run_on_loop(std::span<Job> jobs);
+  void serve_gathered(std::span<Job> jobs);
+  auto run_on_loop(std::span<Job> jobs) -> std::span<Job>;
 
   std::shared_ptr<Runner> runner_;
   SchedulePolicy policy_;

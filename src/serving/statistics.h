@@ -15,6 +15,9 @@ struct Tally {
 
 /// What one version has done since it was loaded, without its trials and warm-up.
 struct Statistics {
+  /// Larger runs are listed under the next power of two, so that clients cannot make the list grow without end.
+  static constexpr std::int64_t most_exact_rows = 1024;
+
   std::chrono::system_clock::time_point last_request;
 
   // By request.

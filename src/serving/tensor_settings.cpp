@@ -81,13 +81,16 @@ auto misfit(const Labels& labels, std::span<const TensorSpec> outputs) -> Failur
                  shapes);
 }
 
-/// One label too many or too few would shift every name, so the count must match. A count that the model leaves free
-/// matches only where there is no other output to mistake it for.
+/// One label too many or too few would shift every name, so the count must match, unless it is waived. A count
+/// that the model leaves free matches only where there is no other output to mistake it for.
 auto attach(const Labels& labels, std::span<TensorSpec> outputs) -> Result<void> {
   bool attached = false;
   for (TensorSpec& output : outputs) {
     const auto classes = class_count(output);
-    if (classes != std::ssize(labels.names) && (classes != any_size || outputs.size() > 1)) continue;
+    const bool is_alone = outputs.size() == 1;
+    const bool fits = labels.any_count ? classes || is_alone
+                                       : classes == std::ssize(labels.names) || (classes == any_size && is_alone);
+    if (!fits) continue;
     output.labels = labels.names;
     attached = true;
   }
@@ -115,7 +118,7 @@ auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs, std::vec
   if (spec.forced_labels) PORTICO_TRY(attach(*spec.forced_labels, outputs));
 
   for (TensorSpec& output : outputs) {
-    if (is_byte_matrix(output) && output.name.ends_with("_string")) {
+    if (spec.declared.outputs.empty() && is_byte_matrix(output) && output.name.ends_with("_string")) {
       output = {.name = output.name, .type = DType::bytes, .shape = Shape{output.shape->front()}};
     }
   }
@@ -124,10 +127,10 @@ auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs, std::vec
 
 }  // namespace
 
-auto plan_adaptation(const ModelSpec& spec, const Signature& native) -> Result<Adaptation> {
-  PORTICO_TRY(check_names(spec.inputs, native.inputs, "input"));
-  PORTICO_TRY(check_names(spec.outputs, native.outputs, "output"));
-  Adaptation adaptation{.signature = native};
+auto plan_adaptation(const ModelSpec& spec, const Signature& declared) -> Result<Adaptation> {
+  PORTICO_TRY(check_names(spec.inputs, declared.inputs, "input"));
+  PORTICO_TRY(check_names(spec.outputs, declared.outputs, "output"));
+  Adaptation adaptation{.signature = declared, .max_rows = spec.declared.max_rows};
   PORTICO_ASSIGN(adaptation.images, plan_inputs(spec, adaptation.signature.inputs));
   PORTICO_TRY(plan_outputs(spec, adaptation.signature.outputs, adaptation.notes));
   return adaptation;

@@ -1,22 +1,47 @@
 #pragma once
 
-// Runs at load, on made-up inputs. A trial proves nothing about a graph, so it may only rule things out.
+#include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "serving/runner.h"
 #include "serving/scheduler.h"
 
 namespace portico {
 
-/// True if sample rows get other answers together than they get alone.
-auto rows_affect_each_other(Runner& runner) -> bool;
+/// Runs at load, on made-up inputs. A trial proves nothing about a graph, so it may only rule things out.
+class Trials {
+ public:
+  /// `allowed` is the part of the model's signature that requests can reach. Trials stay within it.
+  Trials(Runner& runner, const Signature& allowed);
 
-/// False if a batch takes about as long as its rows would one by one.
-auto batching_pays(Runner& runner) -> bool;
+  /// Whether the smallest request is so large that copying it into a batch costs more than sharing a run saves.
+  auto has_large_rows() const -> bool;
 
-/// Empty if even the smallest request is slower than a hand-off.
-auto measure_quick_shapes(Runner& runner) -> QuickShapes;
+  /// True if sample rows get other answers together than they get alone.
+  auto rows_affect_each_other() -> bool;
 
-/// Whether the smallest request is so large that copying it into a batch costs more than sharing a run saves.
-auto has_large_rows(const Signature& signature) -> bool;
+  /// False if a batch takes about as long as its rows would one by one.
+  auto batching_pays() -> bool;
+
+  /// Empty if even the smallest request is slower than a hand-off.
+  auto measure_quick_shapes() -> QuickShapes;
+
+  /// Runs the smallest request once, if nothing has run yet and only its rows need guessing. It may fail.
+  void warm_up_if_cold();
+
+ private:
+  using Tensors = std::vector<NamedTensor>;
+
+  auto can_try_a_batch() const -> bool;
+  auto sample_inputs(std::int64_t rows, std::int64_t other_sizes = 1) const -> Tensors;
+  auto request_for(Tensors inputs) const -> Request;
+  auto time_run(const Request& request) -> std::optional<Duration>;
+  auto is_quick(const Request& request) -> bool;
+
+  Runner& runner_;
+  const Signature& allowed_;
+  std::int64_t batch_rows_;
+};
 
 }  // namespace portico

@@ -63,4 +63,16 @@ auto check_input(const TensorSpec& spec, const Tensor& tensor) -> Result<void> {
   return invalid("input {} has shape {}, expected {}", quote(spec.name), describe(tensor.shape), describe_shape(spec));
 }
 
+auto check_rows(const TensorSpec& spec, const Tensor& tensor, const NamedTensor& first, std::int64_t max_rows)
+    -> Result<void> {
+  const auto rows_in = [](const Tensor& input) { return input.shape.empty() ? 1 : input.shape.front(); };
+  const std::int64_t rows = rows_in(tensor);
+  if (rows < 1 || rows > max_rows) {
+    return invalid("input {} has {} rows, expected a batch size from 1 to {}", quote(spec.name), rows, max_rows);
+  }
+  if (rows == rows_in(first.tensor)) return {};
+  return invalid("input {} has a batch size of {}, but input {} of {}; all inputs must have the same", quote(spec.name),
+                 rows, quote(first.name), rows_in(first.tensor));
+}
+
 }  // namespace portico

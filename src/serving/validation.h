@@ -12,4 +12,8 @@ auto arrange(Request& request, const Signature& signature) -> Result<void>;
 /// Checks one input's type and shape.
 auto check_input(const TensorSpec& spec, const Tensor& tensor) -> Result<void>;
 
+/// Checks that an input has from 1 to `max_rows` rows, and as many as the request's first. A scalar counts as one.
+auto check_rows(const TensorSpec& spec, const Tensor& tensor, const NamedTensor& first, std::int64_t max_rows)
+    -> Result<void>;
+
 }  // namespace portico

@@ -1,67 +1,104 @@
 #include "serving/work_queue.h"
 
 #include <utility>
+#include <variant>
 #include <vector>
 
 namespace portico {
 
-WorkQueue::WorkQueue(const QueueResources& resources, BatchLimits limits, Serve serve)
-    : resources_{resources}, limits_{limits}, serve_{std::move(serve)} {}
+WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy, Serve serve)
+    : resources_{std::move(resources)},
+      limits_{policy.batch},
+      delay_{std::move(policy.delay)},
+      serve_{std::move(serve)},
+      waiting_{std::move(policy.order), resources_.max_queue} {}
 
 void WorkQueue::push(Job job) {
-  const std::size_t capacity = resources_.max_queue;
-  std::unique_lock lock{mutex_};
-  std::vector<Job> abandoned = jobs_.size() < capacity ? std::vector<Job>{} : jobs_.take_abandoned();
-  if (jobs_.size() >= capacity) {
-    lock.unlock();
-    job.end(fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", capacity));
-    return;
+  const TimePoint now = job.waiting_since;  // Near enough, and spares reading the clock.
+  Lock lock{mutex_};
+  std::vector<Job> abandoned;
+  Result<void> room = waiting_.check_room(job.request);
+  if (!room) {
+    abandoned = waiting_.review(now);
+    if (!abandoned.empty()) room = waiting_.check_room(job.request);
   }
-  expire_by(job.request.deadline);
-  jobs_.push(std::move(job));
-  const bool needs_worker = workers_called_ < resources_.concurrency;
-  if (needs_worker) ++workers_called_;
-  lock.unlock();
-
-  if (needs_worker) call_worker();
-  for (Job& stale : abandoned) stale.end_if_abandoned();
+  if (room) {
+    if (delay_.longest > Duration::zero()) watch_for_stops(job);
+    review_by(waiting_.push(std::move(job)));
+    unlock_and_call_worker(lock);
+  } else {
+    unlock_and_call_worker(lock);  // The review may have changed which batch is first.
+    job.refuse(std::move(room).error());
+  }
+  for (Job& stale : abandoned) stale.end_if_abandoned(now);
 }
 
-/// Call it with the lock held.
-void WorkQueue::expire_by(TimePoint deadline) {
-  if (deadline >= next_expiry_) return;
-  next_expiry_ = deadline;
-  resources_.alarms.set(this, deadline, [queue = weak_from_this()] {
-    if (const auto self = queue.lock()) self->expire();
+auto WorkQueue::try_begin_turn() -> bool {
+  const std::scoped_lock lock{mutex_};
+  if (turns_ == resources_.concurrency) return false;
+  ++turns_;
+  return true;
+}
+
+void WorkQueue::end_turn() {
+  Lock lock{mutex_};
+  --turns_;
+  unlock_and_call_worker(lock);  // From the back of the pool's line.
+}
+
+/// No worker looks at a batch while it waits, so none would see a caller leave or the server stop.
+void WorkQueue::watch_for_stops(Job& job) {
+  const auto review_soon = [&workers = resources_.workers, queue = weak_from_this()] {
+    workers.post([queue] {
+      if (const auto self = queue.lock()) self->review();
+    });
+  };
+  if (!on_stopping_) on_stopping_.emplace(resources_.stopping, review_soon);
+  job.on_cancellation = std::make_unique<std::stop_callback<Task>>(job.request.cancellation, review_soon);
+}
+
+void WorkQueue::review_by(TimePoint time) {
+  if (time >= next_review_) return;
+  next_review_ = time;
+  resources_.alarms.set(this, time, [queue = weak_from_this()] {
+    if (const auto self = queue.lock()) self->review();
   });
 }
 
-void WorkQueue::expire() {
-  std::unique_lock lock{mutex_};
-  std::vector<Job> abandoned = jobs_.take_abandoned();
-  next_expiry_ = never;
-  expire_by(jobs_.earliest_deadline());
-  lock.unlock();
-  for (Job& stale : abandoned) stale.end_if_abandoned();
+/// If a batch must wait, this also sets the alarm for it.
+auto WorkQueue::due_batch() -> std::optional<BatchLimits> {
+  if (waiting_.jobs().empty()) return std::nullopt;
+  if (delay_.longest == Duration::zero() || resources_.stopping.stop_requested()) return limits_;
+  const BatchDecision decision = decide_batch(waiting_.jobs(), limits_, delay_, Clock::now());
+  if (const auto* dispatch = std::get_if<Dispatch>(&decision)) return BatchLimits{dispatch->most_rows, limits_.bytes};
+  review_by(std::get<WaitUntil>(decision).time);
+  return std::nullopt;
 }
 
-void WorkQueue::call_worker() {
-  resources_.workers.post([self = shared_from_this()] { self->serve_next_batch(); });
+void WorkQueue::unlock_and_call_worker(Lock& lock) {
+  const bool needs_worker = turns_ < resources_.concurrency && due_batch();
+  if (needs_worker) ++turns_;
+  lock.unlock();
+  if (needs_worker) resources_.workers.post([self = shared_from_this()] { self->serve_next_batch(); });
+}
+
+void WorkQueue::review() {
+  Lock lock{mutex_};
+  const TimePoint now = Clock::now();
+  std::vector<Job> abandoned = waiting_.review(now);
+  next_review_ = never;
+  review_by(waiting_.next_review());
+  unlock_and_call_worker(lock);
+  for (Job& stale : abandoned) stale.end_if_abandoned(now);
 }
 
 void WorkQueue::serve_next_batch() {
-  std::unique_lock lock{mutex_};
-  std::vector<Job> batch = jobs_.take_batch(limits_);
-  lock.unlock();
+  Lock lock{mutex_};
+  std::vector<Job> batch;
+  if (const auto limits = due_batch()) batch = waiting_.take_batch(*limits);
+  unlock_and_call_worker(lock);  // One alarm may have made several batches due.
   serve_(batch);
-
-  lock.lock();
-  if (jobs_.empty()) {
-    --workers_called_;
-    return;
-  }
-  lock.unlock();
-  call_worker();  // From the back of the pool's line.
+  end_turn();
 }
 
 }  // namespace portico

@@ -4,7 +4,9 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
+#include <stop_token>
 
 #include "base/alarm_clock.h"
 #include "base/executor.h"
@@ -18,34 +20,53 @@ struct QueueResources {
   AlarmClock& alarms;
   unsigned concurrency = 1;  ///< Workers that may serve it at once.
   std::size_t max_queue = 1024;
+  std::stop_token stopping;  ///< From then on no batch waits to fill. Ask for it while the workers still run.
 };
 
-/// A bounded queue, served by the shared workers. A free worker takes whatever is waiting, as one batch where it may,
-/// and then gives other queues their turn. Callable from any thread.
+struct QueuePolicy {
+  BatchLimits batch;
+  BatchDelay delay;
+  QueueSpec order;
+};
+
+/// A bounded queue, served by the shared workers. A free worker takes one batch, and then gives other queues their
+/// turn. A batch that waits to fill holds no worker. Callable from any thread.
 class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
  public:
   /// Ends or passes on every job that it is given.
   using Serve = std::function<void(std::span<Job>)>;
 
-  WorkQueue(const QueueResources& resources, BatchLimits limits, Serve serve);
+  WorkQueue(QueueResources resources, QueuePolicy policy, Serve serve);
 
-  /// Ends the job at once if the queue is full, and at its deadline if it is still waiting then.
+  /// Ends the job at once if the queue is full, and at its deadline or timeout if it is still waiting then.
   void push(Job job);
 
+  /// Lets the caller stand in for one of the workers, if not all are busy, until it calls `end_turn`.
+  auto try_begin_turn() -> bool;
+  void end_turn();
+
  private:
-  void expire_by(TimePoint deadline);
-  void expire();
-  void call_worker();
+  using Lock = std::unique_lock<std::mutex>;
+
+  // These need the lock.
+  void watch_for_stops(Job& job);
+  void review_by(TimePoint time);
+  auto due_batch() -> std::optional<BatchLimits>;
+  void unlock_and_call_worker(Lock& lock);
+
+  void review();
   void serve_next_batch();
 
   QueueResources resources_;
   BatchLimits limits_;
+  BatchDelay delay_;
   Serve serve_;
 
   std::mutex mutex_;
-  JobQueue jobs_;
-  TimePoint next_expiry_ = never;
-  unsigned workers_called_ = 0;
+  JobQueue waiting_;
+  TimePoint next_review_ = never;
+  unsigned turns_ = 0;  // Begun, or posted to the workers.
+  std::optional<std::stop_callback<Task>> on_stopping_;
 };
 
 }  // namespace portico

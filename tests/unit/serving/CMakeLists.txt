@@ -1,1 +1,5 @@
-portico_test(serving SOURCES catalog_test.cpp loader_test.cpp scheduler_test.cpp USES serving)
+portico_test(serving
+  SOURCES
+    catalog_test.cpp declared_view_test.cpp job_queue_test.cpp loader_test.cpp meter_test.cpp scheduler_test.cpp
+    warm_up_test.cpp
+  USES serving)

@@ -1,41 +1,36 @@
 #include "serving/loader.h"
 
 #include <algorithm>
+#include <chrono>
+#include <format>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "serving/single_response.h"
-#include "serving/toy_network.h"
-#include "support/manual_executor.h"
-#include "support/results.h"
+#include "serving/served_toy.h"
 
 namespace portico {
 namespace {
 
+using ::testing::Contains;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using Mode = BatchingSpec::Mode;
 
-class Loading : public ::testing::Test {
+class Loading : public testing::ServedToy {
  protected:
-  auto load(Mode mode = Mode::off) -> ModelHandle {
-    return testing::must(load_model({.name = "toy", .batching = {.mode = mode}}, engine, {{workers, alarms}, budget}));
+  auto load(Mode mode) -> ModelHandle {
+    spec.batching.mode = mode;
+    return testing::must(try_load());
   }
 
   auto refusal_of(Request request) -> std::string {
-    std::string message = "queued";
-    load()->submit(std::move(request),
-                   single_response([&](const auto& answer) { message = testing::message_of(answer); }));
-    const std::string before_running = message;
+    const std::string before_running = submit(std::move(request));
     workers.run_all();
-    return before_running;
+    return before_running.empty() ? "queued" : before_running;
   }
-
-  ByteBudget budget{1000};
-  AlarmClock alarms;
-  testing::Toy toy;
-  testing::ToyEngine engine{toy};
-  testing::ManualExecutor workers;
 };
 
 TEST_F(Loading, NeverBatchesOnATrialAlone) {
@@ -57,7 +52,71 @@ TEST_F(Loading, RunsNoTrialOnLargeInputs) {
   toy.signature.inputs[0].shape = {any_size, 150'000};
   toy.facts.predictable_cost = true;
   EXPECT_FALSE(load(Mode::automatic)->batching.on);
+  EXPECT_THAT(toy.runs, ElementsAre(Shape{1, 150'000}));  // Its warm-up.
+}
+
+TEST_F(Loading, TrialsAndBatchesStayWithinTheModelsBounds) {
+  toy.signature.inputs[0].set_ranges(std::vector<SizeRange>{{1, 3}, {5, 6}});
+  toy.facts.predictable_cost = true;
+  handle = load(Mode::declared);
+  for (int request = 0; request < 4; ++request) submit({.inputs = {{"x", testing::counting({1, 6})}}});
+  workers.run_all();
+  EXPECT_THAT(toy.runs, Contains(Shape{3, 5}));
+  EXPECT_THAT(toy.runs, Contains(Shape{3, 6}));
+  for (const Shape& run : toy.runs) EXPECT_TRUE(toy.signature.inputs[0].accepts(run)) << describe(run);
+}
+
+TEST_F(Loading, NothingIsMadeUpForAModelThatCompilesEachShape) {
+  toy.signature.inputs[0].shape = {any_size, 1};
+  toy.facts.predictable_cost = true;
+  spec.edits.ports["x"].auto_shape = true;
+  EXPECT_FALSE(load(Mode::automatic)->batching.on);
+  spec.edits = {.auto_batch_size = true};
+  EXPECT_TRUE(load(Mode::declared)->batching.on);
   EXPECT_THAT(toy.runs, IsEmpty());
+}
+
+TEST_F(Loading, ReplicasAndTheirThreadsShareTheCores) {
+  cores = 8;
+  const auto share = [&](std::optional<unsigned> replicas, std::optional<unsigned> threads) {
+    spec.replicas = replicas;
+    spec.threads = threads;
+    const bool has_note = !load(Mode::off)->spec.notes.empty();
+    return std::format("{} x {}{}", toy.loaded_with.concurrency, toy.loaded_with.threads, has_note ? ", noted" : "");
+  };
+  EXPECT_EQ(share({}, {}), "8 x 1");
+  EXPECT_EQ(share(3, {}), "3 x 2");
+  EXPECT_EQ(share({}, 3), "2 x 3");
+  EXPECT_EQ(share(2, 2), "2 x 2");
+  EXPECT_EQ(share(20, {}), "8 x 1, noted");
+  EXPECT_EQ(share({}, 20), "1 x 8, noted");
+  EXPECT_EQ(share(4, 4), "4 x 2, noted");
+}
+
+TEST_F(Loading, NoMoreWorkersAreCalledThanThereAreReplicas) {
+  cores = 8;
+  spec.replicas = 1;
+  int others_ran = 0;
+  toy.compute = [&](const Tensor& x) {
+    others_ran += static_cast<int>(workers.run_all());
+    return testing::Toy::multiples(x);
+  };
+  for (int request = 0; request < 3; ++request) submit({.inputs = {{"x", testing::counting({1, 1})}}});
+  workers.run_all();
+  EXPECT_EQ(toy.runs.size(), 3);
+  EXPECT_EQ(others_ran, 0);
+}
+
+TEST_F(Loading, WithADelayEvenQuickRequestsWaitForTheirBatch) {
+  toy.facts.predictable_cost = true;
+  spec.batching = {.mode = Mode::declared, .max_delay = std::chrono::hours{1}, .preferred_rows = {2}};
+  const Request request{.inputs = {{"x", testing::counting({1, 1})}}, .caller_loop = &loop};
+  const std::string& first = submit(request);
+  EXPECT_FALSE(loop.run_all());
+  EXPECT_FALSE(workers.run_all());
+  ask(request);
+  EXPECT_EQ(first, "twice[1, 1]thrice[1, 1]");
+  EXPECT_EQ(toy.runs.back(), (Shape{2, 1}));
 }
 
 TEST_F(Loading, WrongRequestsAreRefusedBeforeTheyAreQueued) {

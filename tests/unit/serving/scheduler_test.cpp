@@ -2,9 +2,11 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <format>
 #include <future>
+#include <ranges>
 #include <string>
 #include <thread>
 
@@ -17,6 +19,7 @@
 namespace portico {
 namespace {
 
+using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -36,7 +39,7 @@ class Scheduling : public ::testing::Test {
  protected:
   auto make_scheduler(Executor& pool, unsigned concurrency = 1) -> std::shared_ptr<Scheduler> {
     return std::make_shared<Scheduler>(std::make_unique<Runner>(std::make_unique<testing::ToyNetwork>(toy)), policy,
-                                       QueueResources{pool, alarms, concurrency, max_queue});
+                                       QueueResources{pool, alarms, concurrency, max_queue, stopping.get_token()});
   }
 
   /// The text of the answer, once there is one.
@@ -53,12 +56,13 @@ class Scheduling : public ::testing::Test {
     return request;
   }
 
+  std::stop_source stopping;
   AlarmClock alarms;
   testing::Toy toy;
   testing::ManualExecutor workers;
   testing::ManualExecutor loop;
   std::size_t max_queue = 10'000;
-  SchedulePolicy policy{.batch = {.rows = 3, .bytes = 1000}};
+  SchedulePolicy policy{.queue = {.batch = {.rows = 3, .bytes = 1000}}};
   std::shared_ptr<Scheduler> scheduler;
   std::deque<std::string> answers;
 };
@@ -156,7 +160,7 @@ TEST_F(Scheduling, AFullQueueRefusesAtOnceUnlessItHoldsAbandonedWork) {
 }
 
 TEST_F(Scheduling, PriorityOneGoesFirstAndZeroLast) {
-  policy.batch = {};
+  policy.queue.batch = {};
   for (const std::uint64_t priority : {0, 2, 1}) {
     Request request = row(std::vector<float>(priority + 1));
     request.priority = priority;
@@ -167,7 +171,7 @@ TEST_F(Scheduling, PriorityOneGoesFirstAndZeroLast) {
 }
 
 TEST_F(Scheduling, ABusyModelGivesOthersTheirTurn) {
-  policy.batch = {};
+  policy.queue.batch = {};
   for (const float value : {1.0F, 2.0F, 3.0F}) submit(row({value}));
   scheduler = make_scheduler(workers);
   const std::string& other = submit(row({4}));
@@ -212,10 +216,98 @@ TEST_F(Scheduling, AnOverrunSendsTheRestToWorkers) {
   EXPECT_EQ(answers[1], "twice[4]thrice[6]");
 }
 
-TEST_F(Scheduling, ManyThreadsEachGetTheirOwnAnswersExactlyOnce) {
+TEST_F(Scheduling, ALoopThatTakesTurnsRunsNothingWhileTheReplicasAreBusy) {
+  policy.quick_shapes = {{1, 1}};
+  policy.longest_quick_run = 1h;
+  policy.loops_take_turns = true;
+  submit(row({1, 2}));
+  const std::string& while_busy = submit(from_loop(row({1})));
+  loop.run_all();
+  EXPECT_EQ(while_busy, "");
+  workers.run_all();
+  EXPECT_EQ(while_busy, "twice[2]thrice[3]");
+
+  bool worker_was_called = false;
+  toy.compute = [&](const Tensor& x) {
+    if (x.count() == 1) submit(row({3, 4}));
+    worker_was_called = worker_was_called || workers.run_all();
+    return testing::Toy::multiples(x);
+  };
+  const std::string& while_free = submit(from_loop(row({2})));
+  loop.run_all();
+  EXPECT_EQ(while_free, "twice[4]thrice[6]");
+  workers.run_all();
+  EXPECT_FALSE(worker_was_called);
+  EXPECT_EQ(answers.back(), "twice[6, 8]thrice[9, 12]");
+}
+
+TEST_F(Scheduling, ABatchThatWaitsToFillHoldsNoWorker) {
+  policy.queue.delay = {1h};
+  for (const float value : {1.0F, 2.0F}) submit(row({value}));
+  EXPECT_FALSE(workers.run_all());
+  for (const float value : {3.0F, 4.0F}) submit(row({value}));
+  workers.run_all();
+  EXPECT_THAT(toy.runs, ElementsAre(Shape{3, 1}));
+  EXPECT_EQ(answers.back(), "");
+}
+
+TEST_F(Scheduling, StoppingSendsEveryBatchOnItsWay) {
+  policy.queue.delay = {1h};
+  submit(row({1}));
+  stopping.request_stop();
+  workers.run_all();
+  EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]"));
+  submit(row({2}));
+  workers.run_all();
+  EXPECT_EQ(answers.back(), "twice[4]thrice[6]");
+}
+
+TEST_F(Scheduling, ACallerWhoLeavesDoesNotWaitOutTheDelay) {
+  policy.queue.delay = {1h};
+  std::stop_source client;
+  Request left = row({1});
+  left.cancellation = client.get_token();
+  submit(left);
+  submit(row({2}));
+  client.request_stop();
+  submit(left);
+  workers.run_all();
+  EXPECT_THAT(answers, ElementsAre(HasSubstr("cancelled"), "", HasSubstr("cancelled")));
+}
+
+TEST_F(Scheduling, OneAlarmServesTimeoutsDeadlinesAndTheDelay) {
+  policy.queue.delay = {20ms};
+  policy.queue.order.rules[1].timeout = 1ns;
+  WorkerPool pool{1};
+  const auto waiting = make_scheduler(pool);
+  std::array requests{row({1}), row({2}), row({3})};
+  requests[1].priority = 1;
+  requests[2].deadline = Clock::now();
+  std::array<std::promise<std::string>, 3> outcomes;
+  for (auto [request, outcome] : std::views::zip(requests, outcomes)) {
+    waiting->submit(request,
+                    single_response([&outcome](const auto& answer) { outcome.set_value(describe_answer(answer)); }));
+  }
+  EXPECT_EQ(outcomes[0].get_future().get(), "twice[2]thrice[3]");
+  EXPECT_THAT(outcomes[1].get_future().get(), HasSubstr("timeout"));
+  EXPECT_THAT(outcomes[2].get_future().get(), HasSubstr("deadline"));
+  alarms.stop();
+  pool.finish();
+}
+
+class SchedulingOnThreads : public Scheduling, public ::testing::WithParamInterface<SchedulePolicy> {};
+
+INSTANTIATE_TEST_SUITE_P(Policies, SchedulingOnThreads,
+                         ::testing::Values(SchedulePolicy{.quick_shapes = {{4, 1}}},
+                                           SchedulePolicy{.quick_shapes = {{4, 1}}, .loops_take_turns = true},
+                                           SchedulePolicy{.queue = {.delay = {50us, {3}}}}),
+                         [](const auto& test) { return std::array{"Plain", "TakingTurns", "Delayed"}.at(test.index); });
+
+TEST_P(SchedulingOnThreads, EachCallerGetsItsOwnAnswersExactlyOnce) {
   constexpr int callers = 4;
   constexpr int calls = 500;
-  policy = {.batch = {.rows = 8, .bytes = 1000}, .quick_shapes = {{4, 1}}};
+  policy = GetParam();
+  policy.queue.batch = {.rows = 8, .bytes = 1000};
   WorkerPool pool{3};
   const auto shared = make_scheduler(pool, 3);
   std::atomic<int> right = 0;
@@ -237,6 +329,8 @@ TEST_F(Scheduling, ManyThreadsEachGetTheirOwnAnswersExactlyOnce) {
     std::array<std::jthread, callers> threads;
     for (int caller = 0; caller < callers; ++caller) threads.at(caller) = std::jthread{call, caller};
   }
+  stopping.request_stop();
+  alarms.stop();
   pool.finish();
   EXPECT_EQ(right, callers * calls);
 }

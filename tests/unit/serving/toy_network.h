@@ -30,6 +30,7 @@ struct Toy {
   Signature signature{.inputs = {{"x", DType::f32, Shape{any_size, any_size}}}, .outputs = {{"twice"}, {"thrice"}}};
   GraphFacts facts{.independent_rows = {}};
   Compute compute = multiples;
+  LoadOptions loaded_with;
   std::mutex mutex;
   std::vector<Shape> runs;
 };
@@ -64,7 +65,8 @@ class ToyEngine final : public Engine {
 
   auto name() const -> std::string_view override { return "toy"; }
   auto reads(Format) const -> bool override { return true; }
-  auto load(const ModelFile&, const LoadOptions&) -> Result<std::unique_ptr<Network>> override {
+  auto load(const ModelFile&, const LoadOptions& options) -> Result<std::unique_ptr<Network>> override {
+    toy_.loaded_with = options;
     return std::make_unique<ToyNetwork>(toy_);
   }
 
