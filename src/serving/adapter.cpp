@@ -78,6 +78,7 @@ class Decoder {
       return;
     }
     job.request.caller_loop = nullptr;
+    job.caller_waits = false;
     job.waiting_since = Clock::now();
     model_->accept(std::move(job));
   }

@@ -19,8 +19,9 @@ struct RunTimes {
 struct Job {
   Request request;
   std::unique_ptr<Sink> sink;
-  Meter* meter = nullptr;  ///< Where it is counted, if it is.
-  bool is_urgent = false;  ///< Its batch does not wait to fill.
+  Meter* meter = nullptr;     ///< Where it is counted, if it is.
+  bool is_urgent = false;     ///< Its batch does not wait to fill.
+  bool caller_waits = false;  ///< The thread that hands it over has nothing else to do until it ends.
   TimePoint arrived = Clock::now();
   TimePoint waiting_since = arrived;  ///< Later, if it had to be decoded first.
 

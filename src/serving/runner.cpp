@@ -6,7 +6,6 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include "base/text.h"
 #include "serving/batching.h"
 #include "serving/meter.h"
 #include "tensor/rows.h"
@@ -33,9 +32,8 @@ auto wanted_outputs(const Request& request, const Signature& signature) -> Posit
   return positions;
 }
 
-auto fit(const WantedOutput& output, std::size_t size) -> Result<Buffer> {
-  if (size <= output.buffer.size()) return Buffer{output.buffer.first(size)};
-  return invalid("output {} needs {} bytes, but its buffer holds {}", quote(output.name), size, output.buffer.size());
+auto fits(const WantedOutput& output, std::size_t size) -> bool {
+  return output.buffer.data() != nullptr && size <= output.buffer.size();
 }
 
 /// Lets the engine write into the caller's own memory.
@@ -45,9 +43,8 @@ class CallerBuffers final : public OutputAllocator {
 
   auto allocate(std::size_t output, std::size_t size) -> Result<Buffer> override {
     const auto wanted = std::ranges::find(request_.outputs, signature_.outputs[output].name, &WantedOutput::name);
-    if (wanted == request_.outputs.end() || wanted->buffer.data() == nullptr)
-      return OutputAllocator::allocate(output, size);
-    return fit(*wanted, size);
+    if (wanted == request_.outputs.end() || !fits(*wanted, size)) return OutputAllocator::allocate(output, size);
+    return Buffer{wanted->buffer.first(size)};
   }
 
  private:
@@ -56,7 +53,7 @@ class CallerBuffers final : public OutputAllocator {
 };
 
 /// Names the tensors, and copies any that the engine did not write where the caller wanted it.
-auto make_response(const Request& request, const Signature& signature, std::span<Tensor> tensors) -> Result<Response> {
+auto make_response(const Request& request, const Signature& signature, std::span<Tensor> tensors) -> Response {
   Response response;
   response.outputs.reserve(tensors.size());
   for (std::size_t index = 0; index < tensors.size(); ++index) {
@@ -66,10 +63,9 @@ auto make_response(const Request& request, const Signature& signature, std::span
       continue;
     }
     const WantedOutput& wanted = request.outputs[index];
-    if (wanted.buffer.data() && wanted.buffer.data() != tensor.data.view.data()) {
-      PORTICO_ASSIGN(Buffer place, fit(wanted, tensor.data.view.size()));
-      std::ranges::copy(tensor.data.view, place.view.begin());
-      tensor.data = std::move(place).freeze();
+    if (const Bytes data = tensor.data.view; fits(wanted, data.size()) && wanted.buffer.data() != data.data()) {
+      std::ranges::copy(data, wanted.buffer.begin());
+      tensor.data = {wanted.buffer.first(data.size())};
     }
     response.outputs.push_back({wanted.name, std::move(tensor)});
   }

@@ -35,7 +35,9 @@ Scheduler::Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, cons
 }
 
 void Scheduler::accept(Job job) {
-  if (is_quick(job.request)) {
+  if (job.caller_waits && is_quick(job.request)) {
+    run_for_caller(job);
+  } else if (job.request.caller_loop && is_quick(job.request)) {
     gather_on_loop(std::move(job));
   } else {
     queue_->push(std::move(job));
@@ -46,8 +48,17 @@ auto Scheduler::is_quick(const Request& request) const -> bool {
   const auto fits = [](const NamedTensor& input, const Shape& largest) {
     return std::ranges::equal(input.tensor.shape, largest, std::less_equal{});
   };
-  return request.caller_loop != nullptr && !policy_.quick_shapes.empty() &&
-         std::ranges::equal(request.inputs, policy_.quick_shapes, fits);
+  return !policy_.quick_shapes.empty() && std::ranges::equal(request.inputs, policy_.quick_shapes, fits);
+}
+
+/// An overrun here delays nobody else, so it demotes nothing.
+void Scheduler::run_for_caller(Job& job) {
+  if (policy_.loops_take_turns && !queue_->try_begin_turn()) {
+    queue_->push(std::move(job));
+    return;
+  }
+  runner_->run({&job, 1}, job.waiting_since);
+  if (policy_.loops_take_turns) queue_->end_turn();
 }
 
 void Scheduler::gather_on_loop(Job job) {

@@ -20,11 +20,11 @@ struct SchedulePolicy {
   QueuePolicy queue;
   QuickShapes quick_shapes;  ///< Empty if every request goes to a worker.
   Duration longest_quick_run = std::chrono::milliseconds{2};
-  bool loops_take_turns = false;  ///< Runs on event loops count against the queue's concurrency too.
+  bool loops_take_turns = false;  ///< Runs on callers' threads count against the queue's concurrency too.
 };
 
 /// Serves a native model. Quick requests from an event loop are gathered over its turn and run on its own thread.
-/// The rest wait for a worker.
+/// Those of a caller who waits run at once, on its thread. The rest wait for a worker.
 class Scheduler final : public Stage, public std::enable_shared_from_this<Scheduler> {
  public:
   Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, const QueueResources& resources);
@@ -34,6 +34,7 @@ class Scheduler final : public Stage, public std::enable_shared_from_this<Schedu
 
  private:
   auto is_quick(const Request& request) const -> bool;
+  void run_for_caller(Job& job);
   void gather_on_loop(Job job);
   void serve_gathered(std::span<Job> jobs);
   auto run_on_loop(std::span<Job> jobs) -> std::span<Job>;

@@ -181,16 +181,29 @@ TEST_F(Scheduling, ABusyModelGivesOthersTheirTurn) {
   workers.run_all();
 }
 
-TEST_F(Scheduling, ResultsLandInTheCallersBufferOrSayWhatTheyNeed) {
+TEST_F(Scheduling, ResultsLandInTheCallersBufferIfTheyFit) {
   std::array<float, 2> memory{};
-  for (const auto& values : {std::vector<float>{1, 2}, std::vector<float>{1, 2, 3}}) {
+  for (const auto& values : {std::vector<float>{1, 2}, std::vector<float>{3, 4, 5}}) {
     Request request = row(values);
     request.outputs = {{"twice", std::as_writable_bytes(std::span{memory})}};
     submit(request);
   }
   workers.run_all();
   EXPECT_THAT(memory, ElementsAre(2, 4));
-  EXPECT_EQ(answers[1], "output 'twice' needs 12 bytes, but its buffer holds 8");
+  EXPECT_EQ(answers[1], "twice[6, 8, 10]");
+}
+
+TEST_F(Scheduling, AWaitingCallerRunsItsOwnQuickRequestsEvenAfterAnOverrun) {
+  policy.quick_shapes = {{1, 1}};
+  policy.longest_quick_run = {};
+  scheduler = make_scheduler(workers);
+  for (const auto& values : {std::vector<float>{1}, std::vector<float>{1, 2}, std::vector<float>{2}}) {
+    auto sink = single_response([&text = answers.emplace_back()](const auto& got) { text = describe_answer(got); });
+    scheduler->accept({.request = row(values), .sink = std::move(sink), .caller_waits = true});
+  }
+  EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", "", "twice[4]thrice[6]"));
+  workers.run_all();
+  EXPECT_EQ(answers[1], "twice[2, 4]thrice[3, 6]");
 }
 
 TEST_F(Scheduling, QuickRequestsOfOneTurnRunTogetherOnTheLoop) {
