@@ -7,7 +7,8 @@
 
 namespace portico {
 
-/// A file's contents, of which only the pages that are touched get read. The file must not shrink meanwhile.
+/// A copy of a file's contents, in pages of its own that go back to the system with it. Nothing that is later done to
+/// the file can touch it. It fails if the file changes meanwhile.
 auto map_file(const std::filesystem::path& path) -> Result<SharedBytes>;
 
 }  // namespace portico

@@ -74,6 +74,8 @@ GRAPHS = {
     "rescale_by_maximum": "(float[N, 2] x) => (float[N, 2] y) { top = ReduceMax(x)  y = Div(x, top) }",
     "input_as_output": "(float[2] x) => (float[2] x, float[2] y) { y = Neg(x) }",
     "weight_as_output": "(float[2] x) => (float[2] y, float[2] w) <float[2] w = {5, 6}> { y = Add(x, w) }",
+    "free_weight_as_output": """(float[N] x) => (float[N] y, float[M] z) <float[2] w = {5, 6}> {
+        y = Neg(x)  z = Identity(w) }""",
     "wrong_output_shape": "(float[N] x) => (float[1] y) { y = Neg(x) }",
     "overridable": "(float[N] x, float[1] scale) => (float[N] y) <float[1] scale = {2}> { y = Mul(x, scale) }",
     "optional": """(float[N] x, optional(float[N]) bias) => (float[N] y) {
@@ -100,6 +102,23 @@ def tiny():
 def external_weights():
     """y = x + [0, 1, ..., 511]."""
     return parse("(float[N, 512] x) => (float[N, 512] y) { y = Add(x, w) }", w=np.arange(512, dtype=np.float32))
+
+
+@model
+def nested_external_weights():
+    """y = x + 4 * [0, 1, ..., 511], with a weight in the graph, in a node, in a branch and in a branch's node."""
+    graph = """(float[N, 512] x) => (float[N, 512] y) <float zero = {0}> {
+        v = Constant<value = float {0}>()  total = ReduceSum<keepdims = 0>(x)  positive = Greater(total, zero)
+        y = If(positive) <
+            then_branch = yes() => (float[N, 512] sum) { t = Constant<value = float {0}>()  sum = Sum(x, w, v, u, t) },
+            else_branch = no() => (float[N, 512] same) { same = Identity(x) }> }"""
+    ramp = np.arange(512, dtype=np.float32)
+    built = parse(graph, w=ramp)
+    branch = built.graph.node[-1].attribute[0].g
+    branch.initializer.append(numpy_helper.from_array(ramp, "u"))
+    for node in (built.graph.node[0], branch.node[0]):
+        node.attribute[0].t.CopyFrom(numpy_helper.from_array(ramp, node.output[0]))
+    return built
 
 
 @model
@@ -171,7 +190,7 @@ def save(name, folder):
     weights = path.with_suffix(".weights")
     weights.unlink(missing_ok=True)  # onnx would append to it.
     external = name.endswith("external_weights")
-    onnx.save(BUILDERS[name](), path, save_as_external_data=external, location=weights.name)
+    onnx.save(BUILDERS[name](), path, save_as_external_data=external, location=weights.name, convert_attribute=True)
     return path
 
 

@@ -1,5 +1,6 @@
 find_package(onnxruntime CONFIG REQUIRED)
 portico_library(onnxruntime_engine
-  SOURCES division_guard.cpp engine.cpp errors.cpp facts.cpp model.cpp operators.cpp session.cpp session_replica.cpp
+  SOURCES cuda.cpp division_guard.cpp edits.cpp engine.cpp errors.cpp external_weights.cpp facts.cpp model.cpp
+          operators.cpp session.cpp session_replica.cpp
   USES backend
-  PRIVATE onnxruntime::onnxruntime portico::onnx_schema)
+  PRIVATE onnxruntime::onnxruntime portico::onnx_schema ${CMAKE_DL_LIBS})

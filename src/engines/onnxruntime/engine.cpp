@@ -1,6 +1,8 @@
 #include "engines/onnxruntime/engine.h"
 
+#include <format>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -18,6 +20,7 @@ class OnnxRuntimeNetwork final : public Network {
   auto signature() const -> const Signature& override { return session_.signature; }
   auto facts() const -> const GraphFacts& override { return session_.facts; }
   auto make_replica() -> Result<std::unique_ptr<Replica>> override { return ort::make_replica(session_); }
+  auto notes() const -> std::vector<std::string> override { return session_.notes; }
 
  private:
   ort::Session session_;
@@ -32,14 +35,14 @@ class OnnxRuntimeEngine final : public Engine {
     if (!reads(file.format)) {
       return fail(Errc::unsupported, "ONNX Runtime cannot read {}; use --engine openvino", name_of(file.format));
     }
-    if (options.device != "cpu") {
-      return fail(Errc::unsupported, "ONNX Runtime has no device {}; use 'cpu', or --engine openvino for its devices",
-                  quote(options.device));
-    }
     if (options.precision != Precision::fp32) {
       return fail(Errc::unsupported, "ONNX Runtime cannot lower a model's precision to bf16; use --engine openvino");
     }
-    PORTICO_ASSIGN(ort::Session session, ort::open_session(environment(), file.path));
+    PORTICO_ASSIGN(ort::Session session, ort::open_session(environment(), file.path, options));
+    if (!options.properties.empty()) {
+      session.notes.push_back(std::format("ONNX Runtime takes no engine properties, so it ignores {}",
+                                          quote_all(std::views::keys(options.properties))));
+    }
     return std::make_unique<OnnxRuntimeNetwork>(std::move(session));
   } catch (const std::exception& error) {
     return ort::load_failure(error);

@@ -48,8 +48,7 @@ auto without_source_location(std::string_view text) -> std::string_view {
 }  // namespace
 
 auto load_failure(const std::exception& error) -> Failure {
-  std::string_view message = error.what();
-  if (message.starts_with("Load model from ")) message = after(message, " failed:");
+  const std::string_view message = error.what();
   const bool too_new = message.contains("Unsupported model IR version") || message.contains("Current official support");
   return invalid("ONNX Runtime cannot load the model: {}{}", as_one_line(without_source_location(message)),
                  too_new ? "; export it with an older IR version and operator set" : "");

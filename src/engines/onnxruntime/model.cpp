@@ -7,7 +7,6 @@
 #include <absl/strings/cord.h>
 
 #include "backend/class_names.h"
-#include "backend/mapped_file.h"
 #include "base/text.h"
 #include "engines/onnxruntime/element_types.h"
 
@@ -47,8 +46,7 @@ auto matrix_type(std::size_t columns) -> onnx::Type {
 
 }  // namespace
 
-auto read_model(const std::filesystem::path& path) -> Result<onnx::Model> {
-  PORTICO_ASSIGN(const SharedBytes file, map_file(path));
+auto parse_model(const SharedBytes& file, const std::filesystem::path& path) -> Result<onnx::Model> {
   if (!std::in_range<int>(file.view.size())) {
     return invalid("{} is over ONNX's limit of 2 GiB; export it with external weights", quote(path.native()));
   }

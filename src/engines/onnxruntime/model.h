@@ -9,13 +9,14 @@
 #include <vector>
 
 #include "backend/signature.h"
+#include "base/bytes.h"
 #include "base/result.h"
 #include "schemas/onnx.pb.h"
 
 namespace portico::ort {
 
-/// Leaves the weights in the file.
-auto read_model(const std::filesystem::path& path) -> Result<onnx::Model>;
+/// The weights stay in `file`, which the result keeps alive.
+auto parse_model(const SharedBytes& file, const std::filesystem::path& path) -> Result<onnx::Model>;
 
 using LabelsByOutput = std::map<std::string, std::vector<std::string>>;
 

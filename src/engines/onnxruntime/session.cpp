@@ -7,31 +7,39 @@
 
 #include <core/session/onnxruntime_session_options_config_keys.h>
 
+#include "backend/mapped_file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engines/onnxruntime/cuda.h"
 #include "engines/onnxruntime/division_guard.h"
+#include "engines/onnxruntime/edits.h"
 #include "engines/onnxruntime/element_types.h"
+#include "engines/onnxruntime/external_weights.h"
 #include "engines/onnxruntime/facts.h"
 #include "engines/onnxruntime/model.h"
 
 namespace portico::ort {
 namespace {
 
-auto session_options() -> Ort::SessionOptions {
+auto session_options(const LoadOptions& wanted) -> Result<Ort::SessionOptions> {
   Ort::SessionOptions options;
-  options.SetIntraOpNumThreads(1).SetInterOpNumThreads(1).SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  options.SetIntraOpNumThreads(static_cast<int>(std::max(wanted.threads, 1U))).SetInterOpNumThreads(1);
+  // A spinning thread would take a core from other requests.
+  options.AddConfigEntry(kOrtSessionOptionsConfigAllowIntraOpSpinning, "0");
   // The arena never shrinks, so it would keep the originals of weights that kernels have repacked.
   options.AddConfigEntry(kOrtSessionOptionsUseDeviceAllocatorForInitializers, "1");
+  if (wanted.device != "cpu") PORTICO_TRY(use_cuda(wanted.device, options));
   return options;
 }
 
-auto open_edited(const Ort::Env& environment, const onnx::Model& model, const std::filesystem::path& path)
-    -> Ort::Session {
-  auto options = session_options();
-  options.AddConfigEntry(kOrtSessionOptionsModelExternalInitializersFileFolderPath,
-                         std::filesystem::absolute(path).parent_path().c_str());
+auto open_edited(const Ort::Env& environment, const onnx::Model& model, const Ort::SessionOptions& options)
+    -> Result<Ort::Session> {
+  if (!std::in_range<int>(model.ByteSizeLong())) {
+    return invalid("the weights within its nodes and subgraphs are over 2 GiB; export them as initializers");
+  }
   const std::string bytes = model.SerializeAsString();
-  return {environment, bytes.data(), bytes.size(), options};
+  return Ort::Session{environment, bytes.data(), bytes.size(), options};
 }
 
 auto spec_of(std::string name, Ort::ConstTypeInfo type) -> Result<TensorSpec> {
@@ -105,19 +113,30 @@ auto can_preallocate(const TensorSpec& output, const Signature& signature) -> bo
 
 }  // namespace
 
-auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::path& path) -> Result<Session> {
-  PORTICO_ASSIGN(onnx::Model model, read_model(path));
+auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::path& path, const LoadOptions& options)
+    -> Result<Session> {
+  PORTICO_ASSIGN(auto settings, session_options(options));
+  PORTICO_ASSIGN(const SharedBytes file, map_file(path));
+  PORTICO_ASSIGN(onnx::Model model, parse_model(file, path));
+  PORTICO_ASSIGN(const ExternalWeights weights, read_external_weights(model, path.parent_path()));
+  weights.lend_to(settings);
   LabelsByOutput labels = unzip_outputs(*model.mutable_graph());
 
+  // ONNX Runtime is given bytes, never a path. So it runs the very graph that is examined, and maps no file.
   Session session{.environment = std::move(environment)};
-  if (const auto guarded = guard_divisions(model); guarded || !labels.empty()) {
-    session.handle = open_edited(*session.environment, guarded ? *guarded : model, path);
+  if (const auto guarded = guard_divisions(model); guarded || !labels.empty() || weights.edited_model) {
+    PORTICO_ASSIGN(session.handle, open_edited(*session.environment, guarded ? *guarded : model, settings));
   } else {
-    session.handle = Ort::Session{*session.environment, path.c_str(), session_options()};
+    session.handle = Ort::Session{*session.environment, file.view.data(), file.view.size(), settings};
   }
   PORTICO_ASSIGN(session.signature.inputs, inputs_of(session.handle));
   PORTICO_ASSIGN(session.signature.outputs, outputs_of(session.handle, path));
+  PORTICO_TRY(apply_edits(options.edits, session.signature, session.notes));
   session.facts = examine(model, session.signature);
+  if (options.device != "cpu") {
+    PORTICO_TRY(check_placement(session.handle, session.notes));
+    session.facts.predictable_cost = false;
+  }
   for (TensorSpec& output : session.signature.outputs) {
     // Some exporters declare a single row where the graph gives one for each that comes in.
     if (session.facts.independent_rows && output.shape && !output.shape->empty()) output.shape->front() = any_size;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include <core/session/onnxruntime_cxx_api.h>
@@ -16,12 +17,14 @@ struct Session {
   Ort::Session handle{nullptr};
   Signature signature;
   GraphFacts facts;
+  std::vector<std::string> notes;
 
   /// For each output, whether a run can be handed memory of the declared shape to write it into.
   std::vector<bool> preallocated;
 };
 
 /// Lets ONNX Runtime's exceptions through.
-auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::path& path) -> Result<Session>;
+auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::path& path, const LoadOptions& options)
+    -> Result<Session>;
 
 }  // namespace portico::ort

@@ -13,6 +13,8 @@ portico_test(engines
   PRIVATE simdjson::simdjson)
 target_compile_definitions(engines_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" MODEL_FOLDER="${models}")
 
+target_sources(engines_test PRIVATE onnxruntime_loading_test.cpp)
+
 # OpenVINO takes another path when the process has a single CPU.
 add_test(NAME engines_on_one_cpu
   COMMAND bash -c "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') $0 --gtest_filter=*CarriesOn*:*AtOnce*"

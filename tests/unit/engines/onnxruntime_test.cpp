@@ -116,7 +116,6 @@ TEST_F(OnnxRuntime, RefusesOrLeavesOutSequences) {
 TEST_F(OnnxRuntime, ExplainsWhatItCannotLoad) {
   EXPECT_THAT(load_error("from_the_future"),
               AllOf(HasSubstr("IR version: 99"), HasSubstr("older"), Not(HasSubstr("::"))));
-  EXPECT_THAT(load_error("tiny", {.device = "cuda:0"}), HasSubstr("no device 'cuda:0'"));
   EXPECT_THAT(load_error("tiny", {.precision = Precision::bf16}), HasSubstr("--engine openvino"));
 }
 
