@@ -1,9 +1,323 @@
+// The command line of tritonserver, which is also that of fastdeployserver.
+
+#include "repository/triton/triton.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <format>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <set>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
+
+#include "base/version.h"
 #include "cli/peers/peers.h"
+#include "cli/shared_flags.h"
 
 namespace portico::cli {
+namespace {
 
-auto parse_triton(std::string_view /*program*/, std::span<const std::string> /*arguments*/) -> ParsedServe {
-  return std::unexpected{2};
+constexpr const char* boolean = "BOOL";
+
+/// Flags that Portico has nothing for.
+struct Gap {
+  enum class Kind { idle, refused };
+
+  Kind kind;
+  std::string_view reason;
+  std::vector<std::string> switches;  ///< These count only when true.
+  std::vector<std::string> others;
+};
+
+auto gaps() -> std::vector<Gap> {
+  using enum Gap::Kind;
+  return {
+      {refused, "TLS is not supported; end it at a proxy in front", {"grpc-use-ssl"}, {"grpc-use-ssl-mutual"}},
+      {refused,
+       "restricted calls are not supported; check the header at a proxy in front",
+       {},
+       {"http-restricted-api", "grpc-restricted-protocol"}},
+      {refused, "that endpoint is not supported; call the /v2 routes", {"allow-sagemaker", "allow-vertex-ai"}},
+      {idle,
+       "that endpoint is off",
+       {},
+       {"sagemaker-port", "sagemaker-safe-port-range", "sagemaker-thread-count", "vertex-ai-port",
+        "vertex-ai-thread-count", "vertex-ai-default-model"}},
+      {idle, "TLS is off", {}, {"grpc-server-cert", "grpc-server-key", "grpc-root-cert"}},
+      {idle,
+       "metrics are not served",
+       {"allow-metrics", "allow-gpu-metrics", "allow-cpu-metrics"},
+       {"metrics-address", "metrics-port", "metrics-interval-ms", "metrics-config"}},
+      {idle,
+       "requests are not traced",
+       {},
+       {"trace-config", "trace-file", "trace-level", "trace-rate", "trace-count", "trace-log-frequency"}},
+      {idle, "the log has one format and no verbose level", {"log-verbose"}, {"log-format"}},
+      {idle, "the server's name is portico", {}, {"id"}},
+      {idle, "all repositories share one set of names", {"model-namespacing"}},
+      {idle, "a port belongs to one process", {"reuse-http-port", "reuse-grpc-port"}},
+      {idle, "no model reads headers", {}, {"http-header-forward-pattern", "grpc-header-forward-pattern"}},
+      {idle, "every request runs", {}, {"cache-config", "cache-directory", "response-cache-byte-size"}},
+      {idle, "the engines are built in", {}, {"backend-directory", "backend-config", "repoagent-directory"}},
+      {idle, "a failed load is tried again when asked for, or when its files change", {}, {"model-load-retry-count"}},
+      {idle,
+       "all work shares the cores that --threads gives",
+       {},
+       {"http-thread-count", "grpc-infer-thread-count", "model-load-thread-count", "buffer-manager-thread-count",
+        "rate-limit", "rate-limit-resource", "host-policy"}},
+      {idle,
+       "memory is taken as needed, up to --max-buffered-size",
+       {},
+       {"grpc-infer-allocation-pool-size", "grpc-max-response-pool-size", "pinned-memory-pool-byte-size"}},
+      {idle,
+       "the engine manages the GPU",
+       {"enable-peer-access"},
+       {"cuda-memory-pool-byte-size", "cuda-virtual-address-size", "min-supported-compute-capability",
+        "model-load-gpu-limit"}},
+      {idle,
+       "gRPC connections are not tuned",
+       {"grpc-keepalive-permit-without-calls"},
+       {"grpc-infer-response-compression-level", "grpc-keepalive-time", "grpc-keepalive-timeout",
+        "grpc-http2-max-pings-without-data", "grpc-http2-min-recv-ping-interval-without-data",
+        "grpc-http2-max-ping-strikes", "grpc-max-connection-age", "grpc-max-connection-age-grace"}},
+  };
+}
+
+struct Endpoint {
+  std::string protocol;
+  std::uint16_t port = 0;
+  std::string address = "0.0.0.0";
+  bool is_on = true;
+};
+
+class CommandLine {
+ public:
+  explicit CommandLine(std::string_view program)
+      : app_{std::format("Serves a model repository with {}'s flags and defaults.", program), std::string{program}} {
+    settings().permissions.load_models =
+        fail(Errc::unavailable,
+             "explicit model load / unload is not allowed in this mode; start with --model-control-mode=explicit");
+    app_.set_version_flag("--version", std::format("portico {}", program_version()), "Print the version and exit");
+    add_hardware_flags(app_, settings());
+    add_access_flags(app_, settings());
+    add_limit_flags(app_, settings());
+    add_model_flags();
+    add_server_flags();
+    add_gaps();
+    app_.callback([this] { finish(); });
+  }
+
+  auto parse(std::span<const std::string> arguments) -> ParsedServe {
+    PORTICO_TRY(parse_flags(app_, spell_out(arguments)));
+    // Triton would take the GPU unasked.
+    if (std::error_code ignored; !settings().overrides.device && std::filesystem::exists("/dev/nvidiactl", ignored)) {
+      command_.notes.emplace_back("only models with KIND_GPU use this machine's GPU; for all, add --device cuda");
+    }
+    return command_;
+  }
+
+ private:
+  auto settings() -> ServerSettings& { return command_.server; }
+
+  static auto as_peer_flag(CLI::Option* option, const std::string& type) -> CLI::Option* {
+    return option->type_name(type)->group(peer_flags)->take_last();
+  }
+
+  auto add(const std::string& name, auto& value, const std::string& type, const std::string& help) -> CLI::Option* {
+    return as_peer_flag(app_.add_option(name, value, help), type);
+  }
+
+  auto add_list(const std::string& name, std::set<std::string>& values, const std::string& type,
+                const std::string& help) -> CLI::Option* {
+    return add(name, values, type, help)->take_all()->allow_extra_args(false);
+  }
+
+  void add_model_flags() {
+    add_list("--model-repository,--model-store", repositories_, "PATH", "A folder of models; repeatable")->required();
+    add("--model-control-mode", mode_, "MODE", "none, poll or explicit [none]")
+        ->transform(CLI::IsMember({"none", "poll", "explicit"}, CLI::ignore_case).description(""));
+    as_peer_flag(add_duration_flag(app_, "--repository-poll-secs", poll_interval_, "Between looks in poll mode [15]"),
+                 "SECONDS");
+    add_list("--load-model", first_models_, "NAME", "Loaded at start in explicit mode; repeatable, or * for all");
+    add("--model-config-name", options_.config_name, "NAME", "Prefer each model's configs/NAME.pbtxt");
+    add("--disable-auto-complete-config", no_auto_complete_, boolean, "Require a full config for each model [false]");
+    add("--strict-model-config", strict_config_, boolean, "The same, by its older name [false]");
+    add("--exit-on-error", command_.exit_unless_ready, boolean, "Stop if a model fails at start [true]");
+    add("--strict-readiness", strict_readiness_, boolean, "Be ready only once all models are [true]");
+  }
+
+  void add_server_flags() {
+    for (auto& [protocol, port, address, is_on] : endpoints_) {
+      add("--allow-" + protocol, is_on, boolean, "Open that port. Each speaks both HTTP and gRPC [true]");
+      add(std::format("--{}-address", protocol), address, "HOST", std::format("[{}]", address));
+      add(std::format("--{}-port", protocol), port, "PORT", std::format("0 picks a free one [{}]", port))
+          ->check(CLI::Range{0, 65535}.description(""));
+    }
+    add("--http-max-input-size", max_input_size_, "BYTES", "As --max-request-size, and so for gRPC too")
+        ->check(CLI::PositiveNumber.description(""));
+    add("--allow-client-shm", shared_memory_, boolean, "Let clients pass tensors in shared memory [false]");
+    as_peer_flag(add_duration_flag(app_, "--exit-timeout-secs", command_.longest_drain,
+                                   "How long accepted requests may take once told to stop [30]"),
+                 "SECONDS");
+    add("--log-info", log_info_, boolean, "[true]");
+    add("--log-warning", log_warning_, boolean, "[true]");
+    add("--log-error", log_error_, boolean, "[true]");
+    add("--log-file", log_file_, "FILE", "Written as well as standard error");
+  }
+
+  void add_gaps() {
+    for (const Gap& gap : gaps_) {
+      const std::string help = gap.kind == Gap::Kind::idle ? "No effect" : "Refused";
+      for (const std::string& name : gap.switches) add("--" + name, switches_[name], boolean, help + " if true");
+      for (const std::string& name : gap.others) add("--" + name, unread_, "VALUE", help);
+    }
+  }
+
+  /// getopt takes any unambiguous start of a flag's name, and an empty value after "=". A boolean may stand alone.
+  auto spell_out(std::span<const std::string> arguments) const -> std::vector<std::string> {
+    std::vector<std::string> spelt;
+    for (const auto& [index, argument] : std::views::enumerate(arguments)) {
+      const std::size_t equals = argument.find('=');
+      const CLI::Option* flag = argument.starts_with("--") ? find_flag(argument.substr(0, equals)) : nullptr;
+      if (!flag) {
+        spelt.push_back(argument);
+        continue;
+      }
+      spelt.push_back(flag->get_name());
+      const auto rest = arguments.subspan(static_cast<std::size_t>(index) + 1);
+      if (equals != std::string::npos) {
+        spelt.push_back(argument.substr(equals + 1));
+      } else if (flag->get_type_name() == boolean && (rest.empty() || rest.front().starts_with("--"))) {
+        spelt.emplace_back("true");
+      }
+    }
+    return spelt;
+  }
+
+  /// Among the peer's.
+  auto find_flag(const std::string& start) const -> const CLI::Option* {
+    if (const CLI::Option* exact = app_.get_option_no_throw(start)) {
+      return exact->get_group() == peer_flags ? exact : nullptr;
+    }
+    const auto matches = app_.get_options([&](const CLI::Option* flag) {
+      const auto has_start = [&](const std::string& name) { return ("--" + name).starts_with(start); };
+      return flag->get_group() == peer_flags && std::ranges::any_of(flag->get_lnames(), has_start);
+    });
+    return matches.size() == 1 ? matches.front() : nullptr;
+  }
+
+  /// Runs within the parse, which reports what it throws as a usage error.
+  void finish() {
+    report_gaps();
+    choose_models();
+    choose_listeners();
+    choose_log();
+    if (shared_memory_) settings().permissions.shared_memory = {};
+    if (max_input_size_ && app_.count("--max-request-size") == 0) settings().limits.max_request_size = *max_input_size_;
+  }
+
+  void report_gaps() {
+    for (const Gap& gap : gaps_) {
+      std::vector<std::string> given;
+      for (const std::string& name : gap.switches) {
+        if (switches_.at(name)) given.push_back("--" + name);
+      }
+      for (const std::string& name : gap.others) {
+        if (app_.count("--" + name) > 0) given.push_back("--" + name);
+      }
+      if (given.empty()) continue;
+      if (gap.kind == Gap::Kind::refused) throw CLI::ValidationError{given.front(), std::string{gap.reason}};
+      note(absl::StrJoin(given, ", "), gap.reason);
+    }
+  }
+
+  void note(std::string_view flags, std::string_view reason) {
+    command_.notes.push_back(
+        std::format("{} {} no effect here: {}", flags, flags.contains(',') ? "have" : "has", reason));
+  }
+
+  void choose_models() {
+    options_.auto_complete = !no_auto_complete_ && !strict_config_;
+    for (const std::string& path : repositories_) settings().sources.push_back(triton::open_repository(path, options_));
+
+    RolloutSettings& rollout = settings().rollout;
+    // Readiness is how a failure at start is noticed, so it is strict while one would end the process.
+    rollout.readiness = strict_readiness_ || command_.exit_unless_ready ? Readiness::every_model : Readiness::always;
+    if (mode_ == "poll") rollout.poll_interval = poll_interval_;
+    if (mode_ != "explicit") {
+      if (!first_models_.empty()) throw CLI::ValidationError{"--load-model", "it needs --model-control-mode=explicit"};
+      return;
+    }
+    settings().permissions.load_models = {};
+    if (!first_models_.contains("*")) {
+      rollout.only.emplace(std::from_range, first_models_);
+    } else if (first_models_.size() > 1) {
+      throw CLI::ValidationError{"--load-model", "* means all models; give it alone"};
+    }
+  }
+
+  void choose_listeners() {
+    for (const auto& [protocol, port, address, is_on] : endpoints_) {
+      if (!is_on) {
+        command_.notes.push_back(
+            std::format("--allow-{0}=false closes its port, but the other port answers {0} too", protocol));
+        continue;
+      }
+      const Listener listener{std::string{absl::StripSuffix(absl::StripPrefix(address, "["), "]")}, port};
+      const auto is_same = [&](const Listener& other) { return other.host == listener.host && other.port == port; };
+      if (port == 0 || std::ranges::none_of(command_.listeners, is_same)) command_.listeners.push_back(listener);
+    }
+    if (command_.listeners.empty()) {
+      throw CLI::ValidationError{"--allow-http", "it and --allow-grpc are both false; turn one on"};
+    }
+  }
+
+  void choose_log() {
+    if (!log_file_.empty()) command_.log.file = log_file_;
+    if (!log_info_) command_.log.least = log_warning_ ? log::Level::warning : log::Level::error;
+    if (log_info_ && !log_warning_) note("--log-warning", "warnings are logged unless --log-info is false too");
+    if (!log_error_) note("--log-error", "errors are always logged");
+  }
+
+  CLI::App app_;
+  ServeCommand command_;
+
+  std::set<std::string> repositories_;
+  std::set<std::string> first_models_;
+  std::string mode_ = "none";
+  Duration poll_interval_ = std::chrono::seconds{15};
+  triton::Options options_;
+  bool no_auto_complete_ = false;
+  bool strict_config_ = false;
+  bool strict_readiness_ = true;
+
+  std::array<Endpoint, 2> endpoints_{Endpoint{"http", 8000}, Endpoint{"grpc", 8001}};
+  std::optional<std::size_t> max_input_size_;
+  bool shared_memory_ = false;
+
+  bool log_info_ = true;
+  bool log_warning_ = true;
+  bool log_error_ = true;
+  std::string log_file_;
+
+  std::vector<Gap> gaps_ = gaps();
+  std::map<std::string, bool> switches_;
+  std::string unread_;
+};
+
+}  // namespace
+
+auto parse_triton(std::string_view program, std::span<const std::string> arguments) -> ParsedServe {
+  return CommandLine{program}.parse(arguments);
 }
 
 }  // namespace portico::cli
