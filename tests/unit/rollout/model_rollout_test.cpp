@@ -115,8 +115,7 @@ TEST_F(Rollout, ALoadIsThrownAwayIfItsFilesChangeUnderIt) {
   must(update(Look::asked));
   write("m/2/model", "half");
   while_loading = [] { write("m/2/model", "whole"); };
-  poll();
-  poll();
+  settle();
   EXPECT_TRUE(rollout.was_interrupted());
   EXPECT_EQ(answer(), "one");
   while_loading = [] {};
