@@ -49,10 +49,10 @@ class Server:
     A peer's `command` takes its ports among the arguments, with `ports=()`.
     """
 
-    def __init__(self, *arguments, command="serve", ports=(0,), env=None, cwd=None):
+    def __init__(self, *arguments, command="serve", ports=(0,), env=None, cwd=None, program=BINARY):
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [BINARY, command, *map(str, arguments), *(f"--port={port}" for port in ports)],
+            [program, command, *map(str, arguments), *(f"--port={port}" for port in ports)],
             env=environment() if env is None else env,
             cwd=cwd,
             stdout=subprocess.PIPE,
