@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "media/ranking.h"
+#include "protocols/kserve/batch_axis.h"
 #include "tensor/json_writer.h"
 #include "tensor/strings.h"
 
@@ -20,6 +21,13 @@ auto check_size(const Tensor& scores, std::size_t rows, std::size_t count) -> Re
   if (rows * std::max(count, 1UZ) <= most_ranked) return {};
   return fail(Errc::too_large, "{} rows of {} classes are over the limit of {}; ask for fewer", rows, count,
               most_ranked);
+}
+
+/// Clients expect a row for each item from a model that takes batches, and a plain list from one that takes one item.
+auto is_batch(const Tensor& scores, const TensorSpec& output, const DeclaredInterface& declared) -> bool {
+  if (declared.max_rows > 0) return !scores.shape.empty();
+  if (declares_shapes(declared)) return false;
+  return scores.shape.size() > 1 && (!output.shape || output.shape->front() != 1);
 }
 
 void append_row(std::string& text, std::span<const RankedClass> best, const TensorSpec& output) {
@@ -58,9 +66,9 @@ void append_nested(std::string& text, ShapeView sizes, const auto& append_leaf) 
 
 }  // namespace
 
-auto classify(const Tensor& scores, const TensorSpec& output, std::size_t count) -> Result<Tensor> {
-  // Clients expect a row for each item from a model that takes batches, and a plain list from one that takes one item.
-  const bool has_rows = scores.shape.size() > 1 && (!output.shape || output.shape->front() != 1);
+auto classify(const Tensor& scores, const TensorSpec& output, const DeclaredInterface& declared, std::size_t count)
+    -> Result<Tensor> {
+  const bool has_rows = is_batch(scores, output, declared);
   const std::int64_t rows = has_rows ? scores.shape[0] : 1;
   const std::size_t classes = element_count(ShapeView{scores.shape}.subspan(has_rows ? 1 : 0));
   count = std::min(count, classes);

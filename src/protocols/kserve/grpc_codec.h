@@ -9,6 +9,7 @@
 
 #include "base/byte_queue.h"
 #include "protocols/kserve/inference.h"
+#include "protocols/kserve/services.h"
 #include "transport/payload.h"
 
 namespace portico::kserve {
@@ -23,7 +24,7 @@ struct SplitRequest {
 auto split_request(Bytes message) -> Result<SplitRequest>;
 
 /// Fills in `inference`. Its id is set even if decoding fails later. The lease grows by what decoding allocates.
-auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Catalog& catalog, Inference& inference)
+auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, Inference& inference)
     -> Result<void>;
 
 /// A ModelInferResponse.

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "protocols/kserve/grpc_codec.h"
+#include "protocols/kserve/parameters.h"
 #include "schemas/kserve.pb.h"
 #include "schemas/parsed_size.h"
 #include "tensor/strings.h"
@@ -96,43 +97,68 @@ auto from_contents(const InferTensorContents& contents, DType type, const Shape&
   return invalid("{} has no typed contents; send it in raw_input_contents", name_of(type));
 }
 
-auto decode_input(const Input& input, std::optional<SharedBytes> raw) -> Result<Tensor> {
-  PORTICO_TRY(for_each_parameter(input.parameters(), check_tensor_parameter));
+auto has_contents(const Input& input) -> bool { return input.has_contents() && input.contents().ByteSizeLong() > 0; }
+
+auto is_in_region(const Input& input) -> bool {
+  return !input.parameters().empty() && input.parameters().contains(WindowParameters::region_key);
+}
+
+/// An input that is not in shared memory takes the first of `raw`, if there are any.
+auto decode_input(const Input& input, std::span<const Bytes>& raw, transport::Payload& message, const Regions& regions,
+                  Inference& inference) -> Result<Tensor> {
+  WindowParameters place;
+  PORTICO_TRY(for_each_parameter(input.parameters(), [&](const Parameter& given) { return place.apply(given); }));
   PORTICO_ASSIGN(const DType type, parse_datatype(input.datatype()));
   Shape shape{input.shape().begin(), input.shape().end()};
-  if (!raw) return from_contents(input.contents(), type, shape);
-  if (input.has_contents() && input.contents().ByteSizeLong() > 0) {
+  if (place.is_given()) {
+    if (has_contents(input)) return invalid("it has both contents and shared memory; give one of them");
+    PORTICO_ASSIGN(Window window, place.find(regions));
+    return defer_input(type, std::move(shape), std::move(window), inference);
+  }
+  if (raw.empty()) {
+    PORTICO_ASSIGN(Tensor tensor, from_contents(input.contents(), type, shape));
+    PORTICO_TRY(message.lease.grow(tensor.data.view.size()));
+    return tensor;
+  }
+  if (has_contents(input)) {
     return invalid("it has contents, but the request also has raw_input_contents; use one form for all inputs");
   }
-  return Tensor::from_bytes(type, std::move(shape), *std::move(raw));
+  const Bytes data = raw.front();
+  raw = raw.subspan(1);
+  return Tensor::from_bytes(type, std::move(shape), message.bytes.share(data));
+}
+
+auto decode_output(const ModelInferRequest::InferRequestedOutputTensor& output, const Regions& regions)
+    -> Result<OutputForm> {
+  OutputParameters parameters;
+  PORTICO_TRY(for_each_parameter(output.parameters(), [&](const Parameter& given) { return parameters.apply(given); }));
+  return parameters.form(regions);
 }
 
 auto decode_fields(const ModelInferRequest& wire, std::span<const Bytes> raw, transport::Payload& message,
-                   Inference& inference) -> Result<void> {
+                   const Regions& regions, Inference& inference) -> Result<void> {
   Request& request = inference.request;
   PORTICO_TRY(check_entry_count(std::max(wire.inputs_size(), wire.outputs_size()), "inputs or outputs"));
   PORTICO_TRY(for_each_parameter(wire.parameters(), [&](Parameter parameter) {
     return apply_request_parameter(std::move(parameter), inference);
   }));
 
-  if (!raw.empty() && std::cmp_not_equal(raw.size(), wire.inputs_size())) {
-    return invalid("raw_input_contents has {} entries, expected one for each of the {} inputs", raw.size(),
-                   wire.inputs_size());
+  const auto in_regions = std::ranges::count_if(wire.inputs(), is_in_region);
+  if (const auto expected = wire.inputs_size() - in_regions; !raw.empty() && std::ssize(raw) != expected) {
+    return invalid("raw_input_contents has {} entries, expected one for each of the {} inputs{}", raw.size(), expected,
+                   in_regions > 0 ? " that are not in shared memory" : "");
   }
   request.inputs.reserve(wire.inputs_size());
   for (const Input& input : wire.inputs()) {
-    auto tensor = decode_input(
-        input, raw.empty() ? std::nullopt : std::optional{message.bytes.share(raw[request.inputs.size()])});
+    auto tensor = decode_input(input, raw, message, regions, inference);
     if (!tensor) return Failure{about_input(input.name(), tensor.error())};
-    if (raw.empty()) PORTICO_TRY(message.lease.grow(tensor->data.view.size()));
     request.inputs.push_back({input.name(), *std::move(tensor)});
   }
 
   for (const auto& output : wire.outputs()) {
-    OutputForm& form = inference.form.outputs.emplace_back();
-    const auto applied = for_each_parameter(
-        output.parameters(), [&](const Parameter& parameter) { return apply_output_parameter(parameter, form); });
-    if (!applied) return Failure{about_output(output.name(), applied.error())};
+    auto form = decode_output(output, regions);
+    if (!form) return Failure{about_output(output.name(), form.error())};
+    inference.form.outputs.push_back(*std::move(form));
     request.outputs.push_back({.name = output.name()});
   }
   return check_form(inference);
@@ -172,7 +198,7 @@ auto split_request(Bytes message) -> Result<SplitRequest> {
   return split;
 }
 
-auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Catalog& catalog, Inference& inference)
+auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, Inference& inference)
     -> Result<void> {
   Lease parsed{message.lease.budget()};
   if (split.described_size > largest_decoded_on_loop) {
@@ -187,9 +213,9 @@ auto decode_grpc(transport::Payload& message, const SplitRequest& split, const C
   }
 
   inference.form.id = wire.id();
-  PORTICO_ASSIGN(inference.model, catalog.find(wire.model_name(), wire.model_version()));
-  return decode_fields(wire, split.raw, message, inference).transform_error([&](const Error& error) {
-    return about_model(wire.model_name(), error);
+  PORTICO_ASSIGN(inference.model, services.catalog.find(wire.model_name(), wire.model_version()));
+  return decode_fields(wire, split.raw, message, services.regions, inference).transform_error([&](const Error& error) {
+    return refusal(*inference.model, error);
   });
 }
 

@@ -47,9 +47,12 @@ auto encode(const ModelVersion& model, const ReplyForm& form, const Response& re
   described.reserve(usual_size);
   PORTICO_CHECK(wire.AppendToString(&described));
   ByteQueue message{std::move(described)};
-  for (const NamedTensor& output : response.outputs) {
-    append_field_head(message, ModelInferResponse::kRawOutputContentsFieldNumber, output.tensor.data.view.size());
-    message.append(output.tensor.data);
+  for (std::size_t index = 0; index < response.outputs.size(); ++index) {
+    // An output in shared memory keeps its place in the list, since clients find the others by position.
+    const SharedBytes& data = response.outputs[index].tensor.data;
+    const bool is_sent = form.delivery_of(index) != Delivery::shared_memory;
+    append_field_head(message, ModelInferResponse::kRawOutputContentsFieldNumber, is_sent ? data.view.size() : 0);
+    if (is_sent) message.append(data);
   }
   return message;
 }

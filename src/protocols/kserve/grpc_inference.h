@@ -3,22 +3,17 @@
 #include <utility>
 
 #include "protocols/kserve/grpc_codec.h"
+#include "protocols/kserve/services.h"
 #include "transport/grpc_call.h"
 #include "transport/headers.h"
 
 namespace portico::kserve {
 
-/// What a gRPC inference needs of the server.
-struct GrpcServices {
-  const Catalog& catalog;
-  Executor& workers;
-};
-
 /// Decodes a ModelInferRequest, on a worker if it is large, and submits it. Unless the call is cancelled first, exactly
 /// one of `replier.answer(model, form, response)` and `replier.refuse(id, error)` follows, on any thread.
 /// `replier.call` is the call that the message came on.
 template <class Replier>
-void infer(const GrpcServices& services, transport::Payload message, Replier replier) {
+void infer(const Services& services, transport::Payload message, Replier replier) {
   auto split = split_request(message.bytes.view);
   if (!split) {
     replier.refuse({}, split.error());
@@ -27,18 +22,18 @@ void infer(const GrpcServices& services, transport::Payload message, Replier rep
   const bool is_small =
       split->described_size <= largest_decoded_on_loop && message.bytes.view.size() <= largest_checked_on_loop;
 
-  auto decode_and_submit = [&catalog = services.catalog, is_small, message = std::move(message),
-                            split = *std::move(split), replier = std::move(replier)] mutable {
+  auto decode_and_submit = [&services, is_small, message = std::move(message), split = *std::move(split),
+                            replier = std::move(replier)] mutable {
     const transport::GrpcCall& call = replier.call;
     if (call.cancellation().stop_requested()) return;
     Inference inference{.request = {.deadline = call.deadline(),
                                     .cancellation = call.cancellation(),
                                     .caller_loop = is_small ? &call.loop() : nullptr}};
-    if (const auto decoded = decode_grpc(message, split, catalog, inference); !decoded) {
+    if (const auto decoded = decode_grpc(message, split, services, inference); !decoded) {
       replier.refuse(inference.form.id, decoded.error());
       return;
     }
-    submit(std::move(inference), std::move(message.lease),
+    submit(inference, std::move(message.lease), services.workers,
            [own = std::move(replier)](const ModelVersion& model, const ReplyForm& form, const Result<Response>& reply) {
              reply ? own.answer(model, form, *reply) : own.refuse(form.id, reply.error());
            });
@@ -50,7 +45,7 @@ void infer(const GrpcServices& services, transport::Payload message, Replier rep
   }
 }
 
-auto open_inference_stream(const GrpcServices& services, const transport::Headers& metadata, transport::GrpcCall call)
+auto open_inference_stream(const Services& services, const transport::Headers& metadata, transport::GrpcCall call)
     -> std::unique_ptr<transport::GrpcReader>;
 
 }  // namespace portico::kserve

@@ -18,7 +18,7 @@ constexpr std::size_t most_unanswered_bytes = 4UZ << 20;
 /// ModelStreamInfer. Requests run side by side, and are answered in the order that they came.
 class InferenceStream final : public transport::GrpcReader {
  public:
-  InferenceStream(const GrpcServices& services, GrpcCall call, bool errors_end_call)
+  InferenceStream(const Services& services, GrpcCall call, bool errors_end_call)
       : services_{services}, call_{std::move(call)}, errors_end_call_{errors_end_call} {}
 
   auto ready() const -> bool override {
@@ -82,7 +82,7 @@ class InferenceStream final : public transport::GrpcReader {
     if (slots_.empty() && ending_) call_.finish(*ending_);
   }
 
-  GrpcServices services_;
+  const Services& services_;
   GrpcCall call_;
   bool errors_end_call_;
   std::deque<Slot> slots_;  // Its elements stay in place as it grows.
@@ -92,7 +92,7 @@ class InferenceStream final : public transport::GrpcReader {
 
 }  // namespace
 
-auto open_inference_stream(const GrpcServices& services, const transport::Headers& metadata, GrpcCall call)
+auto open_inference_stream(const Services& services, const transport::Headers& metadata, GrpcCall call)
     -> std::unique_ptr<transport::GrpcReader> {
   return std::make_unique<InferenceStream>(services, std::move(call), metadata.find("triton_grpc_error") == "true");
 }

@@ -1,8 +1,7 @@
 #include "protocols/kserve/inference.h"
 
 #include <algorithm>
-#include <chrono>
-#include <variant>
+#include <utility>
 
 #include "base/text.h"
 #include "media/ranking.h"
@@ -11,15 +10,26 @@
 namespace portico::kserve {
 namespace {
 
-auto wrong_parameter(const Parameter& parameter, std::string_view expected) -> Failure {
-  const std::string value = std::visit([](const auto& held) { return std::format("{}", held); }, parameter.value);
-  return invalid("parameter {} is {}{}, expected {}", quote(parameter.name),
-                 std::holds_alternative<std::string>(parameter.value) ? "the string " : "", quote(value), expected);
+auto read_window(const Window& window, const Tensor& described) -> Result<Tensor> {
+  Buffer buffer = Buffer::allocate(window.size);
+  PORTICO_TRY(window.region->read(window.offset, buffer.view));
+  return Tensor::from_bytes(described.type, described.shape, std::move(buffer).freeze());
 }
 
-auto parameter_as_flag(const Parameter& parameter) -> Result<bool> {
-  if (const auto* flag = std::get_if<bool>(&parameter.value)) return *flag;
-  return wrong_parameter(parameter, "true or false");
+auto write_window(const Window& window, const Tensor& tensor, const std::stop_token& abandoned) -> Result<void> {
+  // A client that has given up may be using the region for its next request.
+  if (abandoned.stop_requested()) return fail(Errc::cancelled, "the client has left");
+  if (tensor.data.view.size() <= window.size) return window.region->write(window.offset, tensor.data.view);
+  return invalid("it is {} {}, which takes {} bytes, but its shared_memory_byte_size is {}", name_of(tensor.type),
+                 describe(tensor.shape), tensor.data.view.size(), window.size);
+}
+
+auto shape_output(NamedTensor& output, const OutputForm& wanted, const ModelVersion& model, const ReplyForm& form)
+    -> Result<void> {
+  if (wanted.window.region) return write_window(wanted.window, output.tensor, form.abandoned);
+  if (wanted.classes == 0) return {};
+  PORTICO_ASSIGN(output.tensor, classify(output.tensor, spec_of(output, model), model.spec.declared, wanted.classes));
+  return {};
 }
 
 }  // namespace
@@ -37,42 +47,19 @@ auto parse_datatype(std::string_view name) -> Result<DType> {
 auto about_input(std::string_view name, const Error& error) -> Error { return error.within("input " + quote(name)); }
 auto about_output(std::string_view name, const Error& error) -> Error { return error.within("output " + quote(name)); }
 
-auto parameter_as_count(const Parameter& parameter) -> Result<std::uint64_t> {
-  if (const auto* count = std::get_if<std::uint64_t>(&parameter.value)) return *count;
-  if (const auto* count = std::get_if<std::int64_t>(&parameter.value); count && *count >= 0) return *count;
-  return wrong_parameter(parameter, "an integer of 0 or more");
+auto refusal(const ModelVersion& model, const Error& error) -> Error {
+  model.count_refusal();
+  return about_model(model.spec.name, error);
 }
 
-auto apply_request_parameter(Parameter parameter, Inference& inference) -> Result<void> {
-  Request& request = inference.request;
-  if (parameter.name == "binary_data_output") {
-    PORTICO_ASSIGN(inference.form.binary, parameter_as_flag(parameter));
-  } else if (parameter.name == "priority") {
-    PORTICO_ASSIGN(request.priority, parameter_as_count(parameter));
-  } else if (parameter.name == "timeout") {
-    PORTICO_ASSIGN(const std::uint64_t microseconds, parameter_as_count(parameter));
-    const TimePoint limit = deadline_in(std::chrono::duration<double, std::micro>{microseconds});
-    inference.form.has_queue_timeout = microseconds > 0 && limit < request.deadline;
-    if (inference.form.has_queue_timeout) request.deadline = limit;
-  } else if (parameter.name != "triton_enable_empty_final_response") {
-    request.parameters.push_back(std::move(parameter));
+auto defer_input(DType type, Shape shape, Window window, Inference& inference) -> Result<Tensor> {
+  PORTICO_ASSIGN(const std::size_t count, checked_element_count(shape));
+  if (const std::size_t size = count * width_of(type); type != DType::bytes && size != window.size) {
+    return invalid("its shared_memory_byte_size is {}, expected {} for {} {}", window.size, size, name_of(type),
+                   describe(shape));
   }
-  return check_entry_count(request.parameters.size(), "parameters");
-}
-
-auto apply_output_parameter(const Parameter& parameter, OutputForm& form) -> Result<void> {
-  if (parameter.name == "binary_data") {
-    PORTICO_ASSIGN(form.binary, parameter_as_flag(parameter));
-  } else if (parameter.name == "classification") {
-    form.classes = parameter_as_count(parameter).value_or(0);
-    if (form.classes == 0) return wrong_parameter(parameter, "a number of classes, 1 or more");
-  }
-  return check_tensor_parameter(parameter);
-}
-
-auto check_tensor_parameter(const Parameter& parameter) -> Result<void> {
-  if (parameter.name != "shared_memory_region") return {};
-  return invalid("shared memory is not offered; send and receive tensors in the messages themselves");
+  inference.deferred.push_back({inference.request.inputs.size(), std::move(window)});
+  return Tensor{type, std::move(shape)};
 }
 
 auto check_form(const Inference& inference) -> Result<void> {
@@ -102,13 +89,31 @@ auto shape_reply(Result<Response> answer, const ModelVersion& model, const Reply
   }
   if (form.outputs.empty()) std::ranges::sort(answer->outputs, {}, &NamedTensor::name);
   for (std::size_t index = 0; index < form.outputs.size(); ++index) {
-    if (form.outputs[index].classes == 0) continue;
     NamedTensor& output = answer->outputs[index];
-    auto classes = classify(output.tensor, spec_of(output, model), form.outputs[index].classes);
-    if (!classes) return Failure{about_model(model.spec.name, about_output(output.name, classes.error()))};
-    output.tensor = *std::move(classes);
+    const auto shaped = shape_output(output, form.outputs[index], model, form);
+    if (!shaped) return Failure{about_model(model.spec.name, about_output(output.name, shaped.error()))};
   }
   return answer;
+}
+
+auto detail::bytes_in_windows(const Inference& inference) -> std::uint64_t {
+  const auto counted = [](const Window& window) { return std::min<std::uint64_t>(window.size, 1UZ << 40); };
+  std::uint64_t total = 0;
+  for (const DeferredInput& input : inference.deferred) total += counted(input.window);
+  for (const OutputForm& output : inference.form.outputs) total += counted(output.window);
+  return total;
+}
+
+auto detail::open_windows(Inference& inference, Lease& lease) -> Result<void> {
+  inference.form.abandoned = inference.request.cancellation;
+  for (const DeferredInput& input : inference.deferred) PORTICO_TRY(lease.grow(input.window.size));
+  for (const auto& [position, window] : std::exchange(inference.deferred, {})) {
+    NamedTensor& input = inference.request.inputs[position];
+    auto tensor = read_window(window, input.tensor);
+    if (!tensor) return Failure{about_input(input.name, tensor.error())};
+    input.tensor = *std::move(tensor);
+  }
+  return {};
 }
 
 }  // namespace portico::kserve

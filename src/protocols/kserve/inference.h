@@ -2,14 +2,18 @@
 
 // What the REST and gRPC forms of an inference have in common.
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/byte_budget.h"
+#include "protocols/kserve/regions.h"
 #include "serving/catalog.h"
 #include "serving/single_response.h"
 
@@ -18,15 +22,19 @@ namespace portico::kserve {
 /// Inputs, outputs or parameters in one request. Each costs far more to hold than to send.
 inline constexpr std::size_t most_entries = 16384;
 
-// More than this would hold up an I/O thread's other connections: bytes to parse, and raw bytes to check.
+// More than this would hold up an I/O thread's other connections: bytes to parse, to copy, and to check.
 inline constexpr std::size_t largest_decoded_on_loop = 32UZ << 10;
+inline constexpr std::size_t largest_copied_on_loop = 256UZ << 10;
 inline constexpr std::size_t largest_checked_on_loop = 4UZ << 20;
 
 /// How the client wants one output.
 struct OutputForm {
   std::optional<bool> binary;
   std::size_t classes = 0;  ///< If not 0, this many of its best classes instead of its values.
+  Window window;            ///< If it has a region, the values go there.
 };
+
+enum class Delivery { json, binary, shared_memory };
 
 /// How the client wants to be answered.
 struct ReplyForm {
@@ -35,16 +43,30 @@ struct ReplyForm {
   std::vector<OutputForm> outputs;  ///< One for each output asked for by name.
   std::size_t top = 0;              ///< If not 0, the whole reply is this many best classes of the one output.
   bool has_queue_timeout = false;
+  std::stop_token abandoned;  ///< Set only if shared memory is used.
 
-  auto is_binary(std::size_t output) const -> bool {
-    return outputs.empty() ? binary : outputs[output].binary.value_or(binary);
+  auto delivery_of(std::size_t output) const -> Delivery {
+    if (!outputs.empty() && outputs[output].window.region) return Delivery::shared_memory;
+    return (outputs.empty() ? binary : outputs[output].binary.value_or(binary)) ? Delivery::binary : Delivery::json;
   }
+};
+
+/// An input whose data is still in shared memory.
+struct DeferredInput {
+  std::size_t position;  ///< Among the request's inputs.
+  Window window;
 };
 
 struct Inference {
   ModelHandle model;
   Request request;
   ReplyForm form;
+  std::vector<DeferredInput> deferred;
+
+  auto uses_shared_memory() const -> bool {
+    const auto has_window = [](const OutputForm& output) { return output.window.region != nullptr; };
+    return !deferred.empty() || std::ranges::any_of(form.outputs, has_window);
+  }
 };
 
 auto check_entry_count(std::size_t count, std::string_view what) -> Result<void>;
@@ -52,12 +74,11 @@ auto parse_datatype(std::string_view name) -> Result<DType>;
 auto about_input(std::string_view name, const Error& error) -> Error;
 auto about_output(std::string_view name, const Error& error) -> Error;
 
-auto parameter_as_count(const Parameter& parameter) -> Result<std::uint64_t>;
+/// The error for a request that will not be submitted. It is counted among the model's failures.
+auto refusal(const ModelVersion& model, const Error& error) -> Error;
 
-// Each acts on the parameters that the protocol defines. A request's other parameters go to the model.
-auto apply_request_parameter(Parameter parameter, Inference& inference) -> Result<void>;
-auto apply_output_parameter(const Parameter& parameter, OutputForm& form) -> Result<void>;
-auto check_tensor_parameter(const Parameter& parameter) -> Result<void>;
+/// A tensor with no data yet, which must become the request's next input. `submit` fills it from the window.
+auto defer_input(DType type, Shape shape, Window window, Inference& inference) -> Result<Tensor>;
 
 /// Whether the outputs can be given in the form asked for.
 auto check_form(const Inference& inference) -> Result<void>;
@@ -68,9 +89,16 @@ auto spec_of(const NamedTensor& output, const ModelVersion& model) -> const Tens
 /// Gives the model's answer the form that the client asked for.
 auto shape_reply(Result<Response> answer, const ModelVersion& model, const ReplyForm& form) -> Result<Response>;
 
-/// Submits the inference, holding `lease` until `on_reply(model, form, Result<Response>)` has been called.
+namespace detail {
+
+/// How much may be copied to and from shared memory. Vast windows count for less, so that the sum cannot overflow.
+auto bytes_in_windows(const Inference& inference) -> std::uint64_t;
+
+/// Reads the deferred inputs, which are charged to `lease`.
+auto open_windows(Inference& inference, Lease& lease) -> Result<void>;
+
 template <class OnReply>
-void submit(Inference inference, Lease lease, OnReply on_reply) {
+void submit_filled(Inference& inference, Lease lease, OnReply on_reply) {
   const ModelHandle model = inference.model;
   model->submit(
       std::move(inference.request),
@@ -78,6 +106,37 @@ void submit(Inference inference, Lease lease, OnReply on_reply) {
                        on_reply = std::move(on_reply)](Result<Response> answer) mutable {
         on_reply(*model, form, shape_reply(std::move(answer), *model, form));
       }));
+}
+
+}  // namespace detail
+
+/// Uses up the inference, holding `lease` until `on_reply(model, form, Result<Response>)` has been called. That may
+/// not happen if it is cancelled. `caller_loop` must be set if this is an I/O thread.
+template <class OnReply>
+void submit(Inference& inference, Lease lease, Executor& workers, OnReply on_reply) {
+  if (!inference.uses_shared_memory()) [[likely]] {
+    detail::submit_filled(inference, std::move(lease), std::move(on_reply));
+    return;
+  }
+  Executor*& loop = inference.request.caller_loop;
+  const bool leaves_loop = loop && detail::bytes_in_windows(inference) > largest_copied_on_loop;
+  if (leaves_loop) loop = nullptr;
+
+  auto fill_and_submit = [inference = std::move(inference), lease = std::move(lease),
+                          on_reply = std::move(on_reply)] mutable {
+    if (inference.request.cancellation.stop_requested()) return;
+    if (const auto filled = detail::open_windows(inference, lease); !filled) {
+      const ModelVersion& model = *inference.model;
+      on_reply(model, inference.form, Result<Response>{Failure{refusal(model, filled.error())}});
+      return;
+    }
+    detail::submit_filled(inference, std::move(lease), std::move(on_reply));
+  };
+  if (leaves_loop) {
+    workers.post(std::move(fill_and_submit));
+  } else {
+    fill_and_submit();
+  }
 }
 
 }  // namespace portico::kserve

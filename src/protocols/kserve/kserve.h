@@ -10,7 +10,4 @@ namespace portico::kserve {
 /// On REST and gRPC.
 void add_routes(transport::Router& router, const ServingApi& api);
 
-void add_rest_routes(transport::Router& router, const Catalog& catalog, Executor& workers);
-void add_grpc_methods(transport::Router& router, const Catalog& catalog, Executor& workers);
-
 }  // namespace portico::kserve

@@ -13,7 +13,7 @@ inline constexpr std::string_view json_size_header = "inference-header-content-l
 auto is_quick_to_decode(const transport::HttpRequest& request) -> bool;
 
 /// Fills in `inference`, whose model is set. The body's lease is adjusted to what the request now holds.
-auto decode_rest(transport::HttpRequest& request, Inference& inference) -> Result<void>;
+auto decode_rest(transport::HttpRequest& request, const Regions& regions, Inference& inference) -> Result<void>;
 
 auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Response& response) -> transport::HttpResponse;
 

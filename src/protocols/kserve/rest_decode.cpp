@@ -20,14 +20,14 @@ auto json_size_of(const transport::HttpRequest& request) -> Result<std::size_t> 
                  quote(*declared), body_size);
 }
 
-auto decode_body(transport::HttpRequest& request, Inference& inference) -> Result<void> {
+auto decode_body(transport::HttpRequest& request, const Regions& regions, Inference& inference) -> Result<void> {
   const Signature& signature = inference.model->default_signature();
   if (!request.head.headers.find(json_size_header) && holds_files(request)) {
     PORTICO_ASSIGN(inference.request.inputs, read_files(request, signature));
     return {};
   }
   PORTICO_ASSIGN(const std::size_t json_size, json_size_of(request));
-  if (json_size > 0) return decode_json(request.body, json_size, inference);
+  if (json_size > 0) return decode_json(request.body, json_size, regions, inference);
 
   inference.form.binary = true;
   PORTICO_ASSIGN(inference.request.inputs.emplace_back(), read_bare_tensor(std::move(request.body.bytes), signature));
@@ -77,8 +77,8 @@ auto is_quick_to_decode(const transport::HttpRequest& request) -> bool {
          (size <= largest_checked_on_loop && json_size_of(request).value_or(0) <= largest_decoded_on_loop);
 }
 
-auto decode_rest(transport::HttpRequest& request, Inference& inference) -> Result<void> {
-  PORTICO_TRY(decode_body(request, inference));
+auto decode_rest(transport::HttpRequest& request, const Regions& regions, Inference& inference) -> Result<void> {
+  PORTICO_TRY(decode_body(request, regions, inference));
   PORTICO_TRY(apply_query(request.head, inference));
   return check_form(inference);
 }

@@ -11,14 +11,14 @@
 namespace portico::kserve {
 namespace {
 
-void append_output(std::string& text, const NamedTensor& output, bool is_binary) {
+void append_output(std::string& text, const NamedTensor& output, Delivery delivery) {
   text += R"({"name":)";
   append_json_string(text, output.name);
   absl::StrAppend(&text, R"(,"datatype":")", name_of(output.tensor.type), R"(","shape":)");
   json::append_shape(text, output.tensor.shape);
-  if (is_binary) {
+  if (delivery == Delivery::binary) {
     absl::StrAppend(&text, R"(,"parameters":{"binary_data_size":)", output.tensor.data.view.size(), "}");
-  } else {
+  } else if (delivery == Delivery::json) {
     text += R"(,"data":)";
     json::append_elements(text, output.tensor);
   }
@@ -61,14 +61,14 @@ auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Respons
   text += R"("outputs":[)";
   for (std::size_t index = 0; index < response.outputs.size(); ++index) {
     if (index > 0) text += ',';
-    append_output(text, response.outputs[index], form.is_binary(index));
+    append_output(text, response.outputs[index], form.delivery_of(index));
   }
   text += "]}";
 
   const std::size_t json_size = text.size();
   transport::HttpResponse reply{.body = ByteQueue{std::move(text)}};
   for (std::size_t index = 0; index < response.outputs.size(); ++index) {
-    if (form.is_binary(index)) reply.body.append(response.outputs[index].tensor.data);
+    if (form.delivery_of(index) == Delivery::binary) reply.body.append(response.outputs[index].tensor.data);
   }
   if (reply.body.size() > json_size) {
     reply.content_type = transport::binary_type;

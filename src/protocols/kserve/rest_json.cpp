@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "protocols/kserve/parameters.h"
 #include "tensor/json_reader.h"
 
 namespace portico::kserve {
@@ -33,33 +34,36 @@ auto read_parameters(json::Value& value, Apply apply) -> Result<void> {
       object, [&](std::string_view name, json::Value& field) { return read_parameter(name, field).and_then(apply); });
 }
 
-auto read_output(json::Value& value, Inference& inference) -> Result<void> {
+auto read_output(json::Value& value, const Regions& regions, Inference& inference) -> Result<void> {
   PORTICO_ASSIGN(json::Object object, json::read_object(value, "an entry of outputs"));
   std::optional<std::string_view> name;
-  OutputForm form;
+  OutputParameters parameters;
   const auto read = json::for_each_field(object, [&](std::string_view key, json::Value& field) -> Result<void> {
     if (key == "name") return json::read_string(field, key).transform([&](auto text) { name = text; });
     if (key != "parameters") return json::skip(field);
-    return read_parameters(field, [&](const Parameter& parameter) { return apply_output_parameter(parameter, form); });
+    return read_parameters(field, [&](const Parameter& parameter) { return parameters.apply(parameter); });
   });
   if (!read) return Failure{name ? about_output(*name, read.error()) : read.error()};
   if (!name) return invalid(R"(an entry of outputs has no "name")");
+  auto form = parameters.form(regions);
+  if (!form) return Failure{about_output(*name, form.error())};
   inference.request.outputs.push_back({.name = std::string{*name}});
-  inference.form.outputs.push_back(form);
+  inference.form.outputs.push_back(*std::move(form));
   return check_entry_count(inference.request.outputs.size(), "outputs");
 }
 
-/// A body's two parts, as decoding uses them up.
+/// Where tensors come from: a body's two parts, as decoding uses them up, and shared memory.
 struct Body {
   std::size_t json_size;
   SharedBytes binary;
   Lease& lease;
+  const Regions& regions;
 };
 
 /// Reads one entry of "inputs", whose keys may come in any order.
 class InputReader {
  public:
-  explicit InputReader(Body& body) : body_{body} {}
+  InputReader(Body& body, Inference& inference) : body_{body}, inference_{inference} {}
 
   auto read(json::Value& value) -> Result<NamedTensor> {
     PORTICO_ASSIGN(json::Object object, json::read_object(value, "an entry of inputs"));
@@ -95,7 +99,7 @@ class InputReader {
   }
 
   auto apply(const Parameter& parameter) -> Result<void> {
-    if (parameter.name != "binary_data_size") return check_tensor_parameter(parameter);
+    if (parameter.name != "binary_data_size") return place_.apply(parameter);
     PORTICO_ASSIGN(binary_size_, parameter_as_count(parameter));
     return {};
   }
@@ -109,11 +113,22 @@ class InputReader {
     if (!type_) return invalid(R"("datatype" is missing)");
     if (!shape_) return invalid(R"("shape" is missing)");
     if (has_data_ && binary_size_) return invalid(R"(it has both "data" and binary_data_size; give one of them)");
+    if (place_.is_given()) return take_window();
     if (!has_data_) return take_binary();
     if (tensor_) return {};
     object.reset().value();  // The data came ahead of its type or shape.
     json::Value data = object.find_field("data");
     return read_data(data);
+  }
+
+  auto take_window() -> Result<void> {
+    if (has_data_ || binary_size_) {
+      return invalid("it has both {} and shared memory; give one of them",
+                     has_data_ ? R"("data")" : "binary_data_size");
+    }
+    PORTICO_ASSIGN(Window window, place_.find(body_.regions));
+    PORTICO_ASSIGN(tensor_, defer_input(*type_, *shape_, std::move(window), inference_));
+    return {};
   }
 
   auto take_binary() -> Result<void> {
@@ -132,18 +147,20 @@ class InputReader {
   }
 
   Body& body_;
+  Inference& inference_;
   std::optional<std::string_view> name_;
   std::optional<DType> type_;
   std::optional<Shape> shape_;
   std::optional<std::size_t> binary_size_;
+  WindowParameters place_;
   std::optional<Tensor> tensor_;
   bool has_data_ = false;
 };
 
-auto read_input(json::Value& value, Body& body, Request& request) -> Result<void> {
-  PORTICO_ASSIGN(NamedTensor input, InputReader{body}.read(value));
-  request.inputs.push_back(std::move(input));
-  return check_entry_count(request.inputs.size(), "inputs");
+auto read_input(json::Value& value, Body& body, Inference& inference) -> Result<void> {
+  PORTICO_ASSIGN(NamedTensor input, InputReader(body, inference).read(value));
+  inference.request.inputs.push_back(std::move(input));
+  return check_entry_count(inference.request.inputs.size(), "inputs");
 }
 
 auto read_request(json::Object& root, Body& body, Inference& inference) -> Result<void> {
@@ -151,11 +168,11 @@ auto read_request(json::Object& root, Body& body, Inference& inference) -> Resul
   PORTICO_TRY(json::for_each_field(root, [&](std::string_view key, json::Value& field) -> Result<void> {
     if (key == "inputs") {
       has_inputs = true;
-      return json::for_each_element(field, key,
-                                    [&](json::Value& entry) { return read_input(entry, body, inference.request); });
+      return json::for_each_element(field, key, [&](json::Value& entry) { return read_input(entry, body, inference); });
     }
     if (key == "outputs") {
-      return json::for_each_element(field, key, [&](json::Value& entry) { return read_output(entry, inference); });
+      return json::for_each_element(field, key,
+                                    [&](json::Value& entry) { return read_output(entry, body.regions, inference); });
     }
     if (key == "id") return json::read_string(field, key).transform([&](auto id) { inference.form.id = id; });
     if (key != "parameters") return json::skip(field);
@@ -169,9 +186,10 @@ auto read_request(json::Object& root, Body& body, Inference& inference) -> Resul
 
 }  // namespace
 
-auto decode_json(transport::Payload& payload, std::size_t json_size, Inference& inference) -> Result<void> {
+auto decode_json(transport::Payload& payload, std::size_t json_size, const Regions& regions, Inference& inference)
+    -> Result<void> {
   const SharedBytes bytes = std::move(payload.bytes);
-  Body body{json_size, bytes.share(bytes.view.subspan(json_size)), payload.lease};
+  Body body{json_size, bytes.share(bytes.view.subspan(json_size)), payload.lease, regions};
   PORTICO_TRY(json::read_document(bytes.view.first(json_size),
                                   [&](json::Object& root) { return read_request(root, body, inference); }));
   if (json_size == bytes.view.size()) body.lease.force(body.lease.size() - json_size);  // The text is freed here.

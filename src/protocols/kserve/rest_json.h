@@ -8,6 +8,7 @@
 namespace portico::kserve {
 
 /// Reads a body whose first `json_size` bytes are JSON. The binary tensors after them stay where they are.
-auto decode_json(transport::Payload& payload, std::size_t json_size, Inference& inference) -> Result<void>;
+auto decode_json(transport::Payload& payload, std::size_t json_size, const Regions& regions, Inference& inference)
+    -> Result<void>;
 
 }  // namespace portico::kserve

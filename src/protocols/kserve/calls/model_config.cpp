@@ -1,0 +1,121 @@
+// A model's configuration is what its file says, if it has one, completed from the model as it was loaded.
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <string>
+
+#include <absl/strings/match.h>
+
+#include "base/text.h"
+#include "media/image_axes.h"
+#include "protocols/kserve/batch_axis.h"
+#include "protocols/kserve/calls/calls.h"
+
+namespace portico::kserve {
+namespace {
+
+using wire::ModelConfig;
+using Input = wire::ModelInput;
+
+auto as_int32(std::integral auto count) -> std::int32_t {
+  constexpr auto most = std::numeric_limits<std::int32_t>::max();
+  return std::cmp_less(count, most) ? static_cast<std::int32_t>(count) : most;
+}
+
+auto wire_type(DType type) -> wire::DataType {
+  wire::DataType named = wire::TYPE_STRING;
+  if (type != DType::bytes) PORTICO_CHECK(wire::DataType_Parse(std::format("TYPE_{}", name_of(type)), &named));
+  return named;
+}
+
+/// Finds or adds the tensor's entry, and fills in what it leaves out.
+template <class Entry>
+auto complete_tensor(google::protobuf::RepeatedPtrField<Entry>& entries, const TensorSpec& tensor, bool has_batches)
+    -> Entry& {
+  const auto found = std::ranges::find_if(entries, [&](const Entry& entry) { return entry.name() == tensor.name; });
+  Entry& entry = found == entries.end() ? *entries.Add() : *found;
+  entry.set_name(tensor.name);
+  if (entry.data_type() == wire::TYPE_INVALID) entry.set_data_type(wire_type(tensor.type));
+  if (entry.dims().empty()) {
+    const Shape shape = tensor.shape.value_or(Shape{any_size});
+    entry.mutable_dims()->Add(shape.begin() + (has_batches && !shape.empty() ? 1 : 0), shape.end());
+  }
+  return entry;
+}
+
+/// As the settings say, or else as the shape shows.
+auto picture_format(const TensorSpec& tensor) -> Input::Format {
+  if (tensor.layout.ends_with("CHW")) return Input::FORMAT_NCHW;
+  if (tensor.layout.ends_with("HWC")) return Input::FORMAT_NHWC;
+  const auto axes = find_image_axes(tensor, {});
+  if (tensor.also_takes != Encoded::images || !axes || !axes->has_channel_axis) return Input::FORMAT_NONE;
+  return axes->layout == ImageLayout::nchw ? Input::FORMAT_NCHW : Input::FORMAT_NHWC;
+}
+
+void complete_tensors(const Signature& signature, ModelConfig& config) {
+  const bool has_batches = config.max_batch_size() > 0;
+  for (const TensorSpec& tensor : signature.inputs) {
+    Input& input = complete_tensor(*config.mutable_input(), tensor, has_batches);
+    if (tensor.optional) input.set_optional(true);
+    // A format describes the three axes of one picture.
+    if (input.format() == Input::FORMAT_NONE && input.dims_size() == 3) input.set_format(picture_format(tensor));
+  }
+  for (const TensorSpec& tensor : signature.outputs) complete_tensor(*config.mutable_output(), tensor, has_batches);
+}
+
+void complete_batching(const ModelVersion& model, ModelConfig& config) {
+  if (!model.batching.on || config.max_batch_size() == 0) return;
+  if (config.scheduling_choice_case() != ModelConfig::SCHEDULING_CHOICE_NOT_SET) return;
+  const BatchingSpec& spec = model.spec.batching;
+  auto& batching = *config.mutable_dynamic_batching();
+  for (const std::size_t rows : spec.preferred_rows) batching.add_preferred_batch_size(as_int32(rows));
+  batching.set_max_queue_delay_microseconds(std::chrono::floor<std::chrono::microseconds>(spec.max_delay).count());
+}
+
+/// The device is the one in use, since a flag outranks the file.
+void complete_instances(const ModelSpec& spec, ModelConfig& config) {
+  using Group = wire::ModelInstanceGroup;
+  if (config.instance_group().empty() && spec.replicas) config.add_instance_group();
+  for (Group& group : *config.mutable_instance_group()) {
+    if (group.name().empty()) group.set_name(spec.name);
+    if (group.count() == 0)
+      group.set_count(config.instance_group_size() == 1 ? as_int32(spec.replicas.value_or(1)) : 1);
+    if (spec.device.starts_with("cuda")) {
+      group.set_kind(Group::KIND_GPU);
+    } else {
+      group.set_kind(absl::EqualsIgnoreCase(spec.device, "cpu") ? Group::KIND_CPU : Group::KIND_MODEL);
+      group.clear_gpus();
+    }
+  }
+}
+
+}  // namespace
+
+auto model_config(Services& services, const wire::ModelConfigRequest& request) -> Result<wire::ModelConfigResponse> {
+  PORTICO_ASSIGN(const ModelHandle model, services.catalog.find(request.name(), request.version()));
+  const ModelSpec& spec = model->spec;
+  wire::ModelConfigResponse reply;
+  ModelConfig& config = *reply.mutable_config();
+  if (!config.ParseFromString(spec.wire_config)) {
+    return invalid("model {}: its configuration has a string that is not UTF-8; save the file as UTF-8",
+                   quote(spec.name));
+  }
+
+  config.set_name(spec.name);
+  if (config.platform().empty()) config.set_platform(spec.platform.empty() ? spec.engine : spec.platform);
+  if (config.backend().empty()) config.set_backend(spec.engine);
+  if (!spec.wire_config.empty() && !config.has_version_policy()) {
+    config.mutable_version_policy()->mutable_latest()->set_num_versions(1);
+  }
+  if (config.default_model_filename().empty()) {
+    config.set_default_model_filename(as_utf8(spec.file.path.filename().native()));
+  }
+  config.set_max_batch_size(as_int32(max_batch_size(*model)));
+  complete_tensors(model->default_signature(), config);
+  complete_batching(*model, config);
+  complete_instances(spec, config);
+  return reply;
+}
+
+}  // namespace portico::kserve
