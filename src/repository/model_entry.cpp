@@ -76,6 +76,19 @@ auto broken_entry(const fs::path& folder, Error error) -> ModelEntry {
   return {.watched = {folder}, .read_plan = [error = std::move(error)] -> Result<ModelPlan> { return Failure{error}; }};
 }
 
+auto with_amendment(ModelEntry entry, std::function<Result<void>(ModelSpec&)> amend) -> ModelEntry {
+  entry.read_plan = [read_plan = entry.read_plan, amend = std::move(amend)] -> Result<ModelPlan> {
+    PORTICO_ASSIGN(ModelPlan plan, read_plan());
+    plan.read_version = [read = plan.read_version, amend](auto version, const auto& place) -> Result<ModelSpec> {
+      PORTICO_ASSIGN(ModelSpec spec, read(version, place));
+      PORTICO_TRY(amend(spec));
+      return spec;
+    };
+    return plan;
+  };
+  return entry;
+}
+
 auto no_model_in(const Listing& listing) -> Failure {
   if (auto remedy = explain_unreadable_model(listing)) return Failure{*std::move(remedy)};
   return fail(Errc::not_found, "{} holds no model; expected {}", quote(listing.path.native()), readable_files);

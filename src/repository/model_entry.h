@@ -3,6 +3,7 @@
 // Models laid out in Portico's own way.
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "base/result.h"
@@ -19,6 +20,9 @@ auto entry_of_folder(const Listing& listing) -> std::optional<ModelEntry>;
 
 /// A model that cannot be served until something in `folder` changes.
 auto broken_entry(const std::filesystem::path& folder, Error error) -> ModelEntry;
+
+/// `amend` has the last word on each version's spec.
+auto with_amendment(ModelEntry entry, std::function<Result<void>(ModelSpec&)> amend) -> ModelEntry;
 
 auto no_model_in(const Listing& listing) -> Failure;
 

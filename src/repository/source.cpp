@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <memory>
+#include <mutex>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -22,6 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 
 using Entries = std::vector<ModelEntry>;
+using Names = std::set<std::string>;
 
 struct Argument {
   std::optional<std::string> name;
@@ -52,29 +57,24 @@ auto with_name(std::string name, ModelEntry entry) -> ModelEntry {
 
 auto with_note(ModelEntry entry, std::string note) -> ModelEntry {
   entry.settings += note;
-  entry.read_plan = [read_plan = entry.read_plan, note = std::move(note)] -> Result<ModelPlan> {
-    PORTICO_ASSIGN(ModelPlan plan, read_plan());
-    plan.read_version = [read = plan.read_version, note](auto version, const auto& place) -> Result<ModelSpec> {
-      PORTICO_ASSIGN(ModelSpec spec, read(version, place));
-      spec.notes.push_back(note);
-      return spec;
-    };
-    return plan;
-  };
-  return entry;
+  return with_amendment(std::move(entry), [note = std::move(note)](ModelSpec& spec) -> Result<void> {
+    spec.notes.push_back(note);
+    return {};
+  });
 }
 
 auto model_in(const Listing& listing) -> std::optional<ModelEntry> {
   return triton::has_config(listing) ? triton::entry_of_folder(listing.path) : entry_of_folder(listing);
 }
 
-/// Passes over folders that hold nothing like a model.
-auto models_in(const Listing& parent) -> Entries {
+/// Passes over folders that hold nothing like a model, unless they are `known` to have held one.
+auto models_in(const Listing& parent, const Names& known) -> Entries {
   Entries models;
   for (const fs::path& folder : parent.folders) {
     const auto listing = list_folder(folder);
     auto entry = listing ? model_in(*listing) : broken_entry(folder, listing.error());
     if (!entry) entry = explain_unreadable_model(*listing).transform(std::bind_front(broken_entry, folder));
+    if (!entry && known.contains(folder.filename())) entry = broken_entry(folder, no_model_in(*listing).error());
     if (entry) models.push_back(with_name(folder.filename(), *std::move(entry)));
   }
   if (const auto settings = ModelFolders{{parent}}.find(settings_file); settings && !models.empty()) {
@@ -93,33 +93,50 @@ auto share_name(const Argument& source, Entries models) -> Result<Entries> {
                  quote(source.path.native()), quote_all(models, &ModelEntry::name), quote(*source.name));
 }
 
-auto list_models(const Argument& source) -> Result<Entries> {
-  const auto one = [&](ModelEntry entry) {
-    return Entries{with_name(source.name.value_or(default_name(source.path)), std::move(entry))};
-  };
-  if (ovms::is_config(source.path)) {
-    return ovms::list_config(source.path).and_then(std::bind_front(share_name, std::cref(source)));
+/// Remembers which subfolders were models, so that neither a stray file nor a missing one changes what a source is.
+class SourceReader {
+ public:
+  explicit SourceReader(Argument source) : source_{std::move(source)} {}
+
+  auto list() -> Result<Entries> {
+    if (ovms::is_config(source_.path)) {
+      return ovms::list_config(source_.path).and_then(std::bind_front(share_name, std::cref(source_)));
+    }
+
+    std::error_code ignored;
+    if (fs::is_regular_file(source_.path, ignored)) return one(entry_of_file(source_.path));
+    if (!fs::is_directory(source_.path, ignored)) {
+      return identify_model_file(source_.path).transform([&](const auto&) { return one(entry_of_file(source_.path)); });
+    }
+    return list_folder(source_.path).and_then([this](const Listing& listing) { return list(listing); });
   }
 
-  std::error_code ignored;
-  if (fs::is_regular_file(source.path, ignored)) return one(entry_of_file(source.path));
-  if (!fs::is_directory(source.path, ignored)) {
-    return identify_model_file(source.path).transform([&](const auto&) { return one(entry_of_file(source.path)); });
+ private:
+  auto one(ModelEntry entry) const -> Entries {
+    return {with_name(source_.name.value_or(default_name(source_.path)), std::move(entry))};
   }
 
-  PORTICO_ASSIGN(const Listing listing, list_folder(source.path));
-  if (auto entry = model_in(listing)) return one(*std::move(entry));
-  Entries models = models_in(listing);
-  if (models.empty()) return no_model_in(listing);
-  return share_name(source, std::move(models));
-}
+  auto list(const Listing& listing) -> Result<Entries> {
+    const std::scoped_lock lock{mutex_};
+    if (auto entry = known_.empty() ? model_in(listing) : std::nullopt) return one(*std::move(entry));
+    Entries models = models_in(listing, known_);
+    if (models.empty()) return no_model_in(listing);
+    known_ = {std::from_range, models | std::views::transform(&ModelEntry::name)};
+    return share_name(source_, std::move(models));
+  }
+
+  Argument source_;
+  std::mutex mutex_;
+  Names known_;
+};
 
 }  // namespace
 
 auto open_source(std::string_view source) -> Source {
   const Argument parsed = parse(source);
   const std::string name = parsed.name.value_or(default_name(parsed.path));
-  return {.list = std::bind_front(list_models, parsed), .stand_in = name.empty() ? std::string{source} : name};
+  return {.list = [reader = std::make_shared<SourceReader>(parsed)] { return reader->list(); },
+          .stand_in = name.empty() ? std::string{source} : name};
 }
 
 }  // namespace portico

@@ -20,16 +20,20 @@ constexpr std::size_t most_entries = 10'000;
 constexpr int deepest = 4;
 
 constexpr auto text_extensions = std::to_array<std::string_view>({".json", ".pbtxt", ".txt", ".yaml", ".yml"});
-constexpr auto weight_extensions = std::to_array<std::string_view>({"", ".bias", ".bin", ".pdiparams", ".weight"});
+constexpr auto weight_extensions = std::to_array<std::string_view>({".bias", ".bin", ".pdiparams"});
 
 auto has_extension(const fs::path& path, std::span<const std::string_view> extensions) -> bool {
   return std::ranges::contains(extensions, absl::AsciiStrToLower(path.extension().native()));
 }
 
-/// An ONNX file may give its weights any name. Other formats use their own stem.
+/// Other formats use their own stem. An ONNX file may give its weights any name, and these are the exporters' habits.
+/// Counting every neighbour would make a growing log reload the model.
 auto may_hold_weights(const fs::path& file, const fs::path& model) -> bool {
-  return (has_extension(file, weight_extensions) || file.extension().native().contains("data")) &&
-         (model.extension() == ".onnx" || file.stem() == model.stem());
+  if (model.extension() != ".onnx") return file.stem() == model.stem() && has_extension(file, weight_extensions);
+  const std::string name = file.filename();
+  return has_extension(file, weight_extensions) || file.extension().native().contains("data") ||
+         (file.extension() != ".onnx" &&
+          (name.contains("weight") || name.contains("onnx_") || name.contains("_attr_")));
 }
 
 class Stamper {

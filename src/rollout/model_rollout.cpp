@@ -207,7 +207,9 @@ auto ModelRollout::is_empty() const -> bool {
 
 auto ModelRollout::facts() const -> VersionTable {
   VersionTable table;
-  for (const auto& [number, version] : versions_) table[number] = {version.files, version.model != nullptr};
+  for (const auto& [number, version] : versions_) {
+    table[number] = {.files = version.files, .serving = version.model != nullptr, .is_default = number == default_};
+  }
   return table;
 }
 
@@ -217,7 +219,6 @@ auto ModelRollout::pinned() const -> VersionSet {
   return pinned;
 }
 
-/// While the chosen versions do not serve, the default stays where it was. It never falls to an alias's version.
 void ModelRollout::publish() {
   const VersionSet chosen = chosen_versions(plan_.policy, facts());
   const VersionSet aliased = pinned();
@@ -227,7 +228,6 @@ void ModelRollout::publish() {
     const bool is_wanted = chosen.contains(number) || aliased.contains(number);
     if (version.model) {
       status.versions[number] = {serving, version.model, version.error};
-      if (chosen.contains(number) || (number == default_ && !status.default_version)) status.default_version = number;
     } else if (is_wanted && version.files == Files::untried && !version.error && !plan_error_) {
       status.versions[number] = {loading};
     } else if (version.error) {
@@ -236,7 +236,7 @@ void ModelRollout::publish() {
       status.versions[number] = {version.retired.expired() ? unloaded : unloading};
     }
   }
-  default_ = status.default_version;
+  status.default_version = default_ = default_version(plan_.policy, facts());
   catalog_.publish(name_, std::move(status));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <vector>
 
 namespace portico {
 namespace {
@@ -27,6 +28,17 @@ auto chosen_versions(const VersionPolicy& policy, const VersionTable& versions) 
   return chosen;
 }
 
+auto default_version(const VersionPolicy& policy, const VersionTable& versions) -> std::optional<std::int64_t> {
+  const VersionSet chosen = chosen_versions(policy, versions);
+  const VersionSet meant = policy.kind == Kind::listed ? VersionSet{std::from_range, policy.numbers} : chosen;
+  const auto best = meant.empty() ? versions.end() : versions.find(*meant.begin());
+  if (best != versions.end() && best->second.serving) return best->first;
+  for (const auto& [number, facts] : std::views::reverse(versions)) {
+    if (facts.serving && (facts.is_default || chosen.contains(number))) return number;
+  }
+  return std::nullopt;
+}
+
 auto next_step(const VersionPolicy& policy, const VersionSet& pinned, const VersionTable& versions)
     -> std::optional<Step> {
   const VersionSet chosen = chosen_versions(policy, versions);
@@ -35,13 +47,13 @@ auto next_step(const VersionPolicy& policy, const VersionSet& pinned, const Vers
     if (is_wanted(number) && facts.files == Files::untried) return Step{Step::Action::load, number};
   }
 
-  std::size_t stand_ins = shortfall(policy, chosen);
+  std::vector<std::int64_t> surplus;  // The best stand-in first.
   for (const auto& [number, facts] : std::views::reverse(versions)) {
-    if (!facts.serving || is_wanted(number)) continue;
-    if (stand_ins == 0) return Step{Step::Action::unload, number};
-    --stand_ins;
+    if (facts.serving && !is_wanted(number)) surplus.insert(facts.is_default ? surplus.begin() : surplus.end(), number);
   }
-  return std::nullopt;
+  const std::size_t stand_ins = shortfall(policy, chosen);
+  if (surplus.size() <= stand_ins) return std::nullopt;
+  return Step{Step::Action::unload, surplus[stand_ins]};
 }
 
 }  // namespace portico

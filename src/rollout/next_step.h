@@ -21,6 +21,7 @@ struct VersionFacts {
 
   Files files = Files::absent;
   bool serving = false;
+  bool is_default = false;  ///< So far.
 };
 
 using VersionTable = std::map<std::int64_t, VersionFacts>;
@@ -37,6 +38,9 @@ struct Step {
 
 /// Those that the policy picks, among the ones that serve or yet may.
 auto chosen_versions(const VersionPolicy& policy, const VersionTable& versions) -> VersionSet;
+
+/// The one for requests that name none. It stays as it is until the one that the policy means serves.
+auto default_version(const VersionPolicy& policy, const VersionTable& versions) -> std::optional<std::int64_t>;
 
 /// Loads come first, highest first. A version is unloaded only once what replaces it serves.
 /// `pinned` are wanted whatever the policy says.

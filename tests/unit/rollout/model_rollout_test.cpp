@@ -205,6 +205,34 @@ TEST_F(Rollout, ACanaryNeverBecomesTheDefault) {
   EXPECT_THAT(errors.back(), HasSubstr("ask for version 7, which is not there; the versions are [1, 2, 3]"));
 }
 
+TEST_F(Rollout, TheDefaultOutstaysACanaryWhenItsSuccessorIsBroken) {
+  write("m/3/model", "three");
+  write("m/4/model", "canary");
+  write("m/5/model", "broken");
+  settings = {.policy = {.kind = Kind::listed, .numbers = {3}}, .aliases = {{"canary", 4}}};
+  must(update(Look::asked));
+  settings = {.policy = {.kind = Kind::listed, .numbers = {5}}};
+  settle();
+  EXPECT_EQ(answer(), "three");
+  EXPECT_THAT(serving(), ElementsAre(3));
+}
+
+TEST_F(Rollout, TheDefaultDoesNotDropToAnOlderVersionWhileItsSuccessorLoads) {
+  write("m/1/model", "one");
+  write("m/4/model", "four");
+  write("m/5/model", "broken");
+  settings.policy = {.kind = Kind::listed, .numbers = {1, 4}};
+  must(update(Look::asked));
+  settings.policy.numbers = {1, 5};
+  while_loading = [this] { EXPECT_EQ(answer(), "four"); };
+  settle();
+  EXPECT_EQ(answer(), "four");
+  write("m/5/model", "five");
+  settle();
+  EXPECT_EQ(answer(), "five");
+  EXPECT_THAT(serving(), ElementsAre(1, 5));
+}
+
 TEST_F(Rollout, AVersionIsUnloadingWhileARequestHoldsIt) {
   write("m/1/model", "one");
   must(update(Look::asked));
@@ -230,7 +258,9 @@ TEST_F(Rollout, WeightsBesideAFileCountButItsNeighboursDoNot) {
   EXPECT_FALSE(changes("a.xml", "other.bin"));
   EXPECT_TRUE(changes("b.onnx", "b.onnx_data"));
   EXPECT_TRUE(changes("b.onnx", "onnx__MatMul_12"));
+  EXPECT_TRUE(changes("b.onnx", "weights"));
   EXPECT_FALSE(changes("b.onnx", "server.log"));
+  EXPECT_FALSE(changes("b.onnx", "log"));
   EXPECT_FALSE(changes(".", ".b.onnx.partial"));
 }
 
