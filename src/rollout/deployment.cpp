@@ -19,6 +19,9 @@ using namespace std::chrono_literals;
 /// Files count as complete once they have been left alone for this long, or for a poll interval if that is shorter.
 constexpr Duration longest_settling = 1s;
 
+/// A load that was asked for waits this long for a copy to end. No other model can load meanwhile.
+constexpr Duration longest_copy = 10s;
+
 /// Long enough for the workers to have let go of a freed model too.
 constexpr Duration release_delay = 50ms;
 
@@ -50,7 +53,7 @@ Deployment::~Deployment() {
 }
 
 auto Deployment::start(const std::stop_token& give_up) -> Result<void> {
-  const std::stop_callback pass_on{give_up, [this] { stopping_.request_stop(); }};
+  const std::stop_callback pass_on{give_up, [this] { request_stop(); }};
   std::promise<Result<void>> promise;
   auto outcome = promise.get_future();
   run([promise = std::move(promise)](Result<void> result) mutable { promise.set_value(std::move(result)); },
@@ -59,7 +62,7 @@ auto Deployment::start(const std::stop_token& give_up) -> Result<void> {
 }
 
 void Deployment::stop() {
-  stopping_.request_stop();
+  request_stop();
   thread_.finish();
 }
 
@@ -204,17 +207,21 @@ auto Deployment::update(const std::vector<Model*>& models, Look look) -> Result<
   for (Model* model : models) model->rollout.look(*model->entry, look);
   for (Model* model : models) {
     Result<void> advanced = model->rollout.advance(give_up);
-    // Whoever asked is waiting for an answer, so a copy that turns out to be under way is waited for.
-    bool is_copying = look == Look::asked && model->rollout.was_interrupted();
-    while (is_copying && !give_up.stop_requested()) {
-      std::this_thread::sleep_for(longest_settling);
-      model->rollout.look(*model->entry, Look::routine);
-      advanced = model->rollout.advance(give_up);
-      is_copying = model->rollout.is_settling();
-    }
+    if (look == Look::asked && model->rollout.was_interrupted()) advanced = await_copy(*model);
     keep_first(outcome, std::move(advanced));
   }
   return outcome;
+}
+
+/// Whoever asked for a load wants its outcome, also if a copy turns out to be under way.
+auto Deployment::await_copy(Model& model) -> Result<void> {
+  for (Duration waited{}; waited < longest_copy && !stopping_.stop_requested(); waited += longest_settling) {
+    std::this_thread::sleep_for(longest_settling);
+    model.rollout.look(*model.entry, Look::routine);
+    Result<void> advanced = model.rollout.advance(stopping_.get_token());
+    if (!model.rollout.is_settling()) return advanced;
+  }
+  return fail(Errc::unavailable, "its files are still changing; try again when they have been copied");
 }
 
 /// A routine look must miss a model twice, since its folder may be in the middle of being replaced.
@@ -232,23 +239,32 @@ void Deployment::retire_missing(Look look) {
 
 /// The handle that it gives brings the model back to this thread to be freed.
 auto Deployment::load_and_track(ModelSpec spec) -> Result<ModelHandle> {
+  free_dropped();  // Or a change to every model would need room for all of them twice.
   auto loaded = load_model_(std::move(spec));
   next_release_ = Clock::now();
   PORTICO_ASSIGN(ModelHandle model, std::move(loaded));
   const ModelVersion* version = model.get();
   return ModelHandle{version, [this, model = std::move(model)](const ModelVersion*) mutable {
-                       thread_.post([this, model = std::move(model)] mutable {
-                         const std::string name = model->spec.name;
-                         model.reset();
-                         if (!stopping_.stop_requested()) on_freed(name);
-                       });
+                       std::unique_lock lock{dropped_mutex_};
+                       dropped_.push_back(std::move(model));
+                       lock.unlock();
+                       thread_.post([this] { free_dropped(); });
                      }};
 }
 
-void Deployment::on_freed(const std::string& name) {
-  if (const auto model = models_.find(name); model != models_.end()) model->second.rollout.on_freed();
-  next_release_ = Clock::now() + release_delay;
-  schedule();
+void Deployment::free_dropped() {
+  std::unique_lock lock{dropped_mutex_};
+  std::vector dropped = std::exchange(dropped_, {});
+  lock.unlock();
+
+  for (ModelHandle& handle : dropped) {
+    const std::string name = handle->spec.name;
+    handle.reset();
+    if (stopping_.stop_requested()) continue;  // This may no longer be the loader's thread.
+    if (const auto model = models_.find(name); model != models_.end()) model->second.rollout.on_freed();
+    next_release_ = Clock::now() + release_delay;
+    schedule();
+  }
 }
 
 void Deployment::check_readiness() {

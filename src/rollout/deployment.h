@@ -28,7 +28,10 @@ class Deployment final : public ModelControl {
   /// Waits until the models asked for at start have been tried, then begins to poll.
   auto start(const std::stop_token& give_up) -> Result<void>;
 
-  /// Waits for the load in progress, if any. Later calls fail, and what is loaded keeps serving.
+  /// Begins no more loads. Later calls fail, and what is loaded keeps serving.
+  void request_stop() { stopping_.request_stop(); }
+
+  /// Also waits for the load in progress, if any.
   void stop();
 
   void add_source(Source source, Done done);
@@ -58,9 +61,10 @@ class Deployment final : public ModelControl {
   auto find(const std::string& name) -> Result<Model*>;
   auto update_all(Look look) -> Result<void>;
   auto update(const std::vector<Model*>& models, Look look) -> Result<void>;
+  auto await_copy(Model& model) -> Result<void>;
   void retire_missing(Look look);
   auto load_and_track(ModelSpec spec) -> Result<ModelHandle>;
-  void on_freed(const std::string& name);
+  void free_dropped();
   void check_readiness();
   void schedule();
   void on_timer();
@@ -73,6 +77,9 @@ class Deployment final : public ModelControl {
 
   mutable std::mutex sources_mutex_;  // For `available`; only the loader's thread changes the list.
   std::vector<Feed> feeds_;
+
+  std::mutex dropped_mutex_;
+  std::vector<ModelHandle> dropped_;  // By their last users, and yet to be freed.
 
   // Only the loader's thread uses these.
   std::map<std::string, Model> models_;

@@ -7,6 +7,7 @@
 #include "protocols/kserve/kserve.h"
 #include "protocols/tfserving/tfserving.h"
 #include "repository/labels.h"
+#include "repository/model_entry.h"
 #include "rollout/deployment.h"
 #include "serving/loader.h"
 
@@ -23,10 +24,23 @@ auto apply(const ModelOverrides& overrides, std::size_t model_count, ModelSpec& 
   if (overrides.image) {
     PORTICO_ASSIGN(spec.forced_image, image_preset(*overrides.image));
   }
-  if (overrides.labels) {
-    PORTICO_ASSIGN(spec.forced_labels, read_labels(*overrides.labels));
-  }
   return {};
+}
+
+/// Labels are read as a part of the source, so that a change to their file is seen.
+auto with_labels(Source source, const std::optional<std::filesystem::path>& file) -> Source {
+  if (!file) return source;
+  source.list = [list = source.list, file = *file] -> Result<std::vector<ModelEntry>> {
+    PORTICO_ASSIGN(auto entries, list());
+    for (ModelEntry& entry : entries) {
+      entry.watched.push_back(file);
+      entry = with_amendment(std::move(entry), [file](ModelSpec& spec) {
+        return read_labels(file).transform([&](Labels labels) { spec.forced_labels = std::move(labels); });
+      });
+    }
+    return entries;
+  };
+  return source;
 }
 
 }  // namespace
@@ -35,6 +49,7 @@ Server::Server(ServerSettings settings)
     : settings_{std::move(settings)},
       budget_{settings_.max_buffered_size.value_or(usable_memory() / 4)},
       workers_{settings_.threads.value_or(usable_cpus())} {
+  for (Source& source : settings_.sources) source = with_labels(std::move(source), settings_.overrides.labels);
   deployment_ = std::make_unique<Deployment>(std::move(settings_.sources), settings_.rollout, catalog_,
                                              [this](ModelSpec spec) { return load(std::move(spec)); });
   const ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
@@ -60,19 +75,25 @@ auto Server::load_models(const std::stop_token& give_up) -> Result<void> { retur
 auto Server::control() -> ModelControl& { return *deployment_; }
 
 void Server::add_source(Source source, ModelControl::Done done) {
-  deployment_->add_source(std::move(source), std::move(done));
+  deployment_->add_source(with_labels(std::move(source), settings_.overrides.labels), std::move(done));
 }
 
 auto Server::load(ModelSpec spec) -> Result<ModelHandle> {
   PORTICO_TRY(apply(settings_.overrides, catalog_.size(), spec));
   PORTICO_ASSIGN(Engine * engine, engines_.choose(spec));
   return load_model(std::move(spec), *engine,
-                    {.queues = {workers_, alarms_, workers_.size(), settings_.max_queue},
+                    {.queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token()},
                      .budget = budget_,
                      .limits = {settings_.max_pixels, settings_.limits.max_request_size}});
 }
 
+void Server::request_stop() {
+  stopping_.request_stop();
+  deployment_->request_stop();
+}
+
 void Server::stop(TimePoint deadline) {
+  request_stop();
   if (transport_) transport_->drain(deadline);
   deployment_->stop();
   workers_.finish();

@@ -39,6 +39,9 @@ class Server {
   /// Serves another source's models too. Callable from any thread. Fails as `ModelControl::load` does.
   void add_source(Source source, ModelControl::Done done);
 
+  /// From here on no model loads, and no batch waits to fill. Requests are still answered.
+  void request_stop();
+
   /// Finishes accepted work, and cancels what is left at `deadline`.
   void stop(TimePoint deadline);
 
@@ -46,6 +49,7 @@ class Server {
   auto load(ModelSpec spec) -> Result<ModelHandle>;
 
   ServerSettings settings_;
+  std::stop_source stopping_;
   Engines engines_;
   ByteBudget budget_;
   WorkerPool workers_;

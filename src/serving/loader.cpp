@@ -108,6 +108,12 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
     if (spec.warm_ups.empty()) trials.warm_up_if_cold();
   }
 
+  // By default a replica is made when first needed, since most models never keep every core busy.
+  for (unsigned made = 1; spec.replicas && made < replicas; ++made) {
+    PORTICO_TRY(runner->add_replica());
+    PORTICO_TRY(run_warm_ups(spec.warm_ups, *runner, view, adaptation, resources));
+  }
+
   QueueResources for_replicas = resources.queues;
   for_replicas.concurrency = replicas;
   auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);

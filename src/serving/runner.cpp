@@ -121,6 +121,13 @@ auto Runner::run(const Batch& batch, OutputAllocator& allocator) -> Result<std::
   return outputs;
 }
 
+auto Runner::add_replica() -> Result<void> {
+  PORTICO_ASSIGN(auto replica, network_->make_replica());
+  const std::scoped_lock lock{mutex_};
+  idle_.push_back(std::move(replica));
+  return {};
+}
+
 auto Runner::take_replica() -> Result<std::unique_ptr<Replica>> {
   if (const std::scoped_lock lock{mutex_}; !idle_.empty()) {
     auto replica = std::move(idle_.back());

@@ -24,6 +24,9 @@ class Runner {
   /// Runs one valid request, which no statistics count.
   auto answer(const Request& request) -> Result<Response>;
 
+  /// Makes a replica ahead of need. The next run uses it.
+  auto add_replica() -> Result<void>;
+
   /// Call it only while nothing is running.
   auto has_run() const -> bool { return !idle_.empty(); }
 

@@ -50,7 +50,11 @@ class ReshapingSink final : public Sink {
 
   void deliver(Response response) override {
     if (reshaped_) reshaped_ = reshape_all(response.outputs, *reshapes_, &Reshape::model, &Reshape::client, "output");
-    if (reshaped_) next_->deliver(std::move(response));
+    if (reshaped_) {
+      next_->deliver(std::move(response));
+    } else {
+      reshaped_.error().code = Errc::internal;  // No change to the request would help.
+    }
   }
 
   void complete(Result<void> outcome) override { next_->complete(std::move(outcome ? reshaped_ : outcome)); }

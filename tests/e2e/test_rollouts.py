@@ -144,6 +144,20 @@ def test_a_broken_version_is_reported_once_and_readiness_holds(tmp_path):
         assert http.get("/v2/health/ready").status == 200
 
 
+def test_stray_and_missing_files_unload_nothing(tmp_path):
+    folder = tmp_path / "all"
+    put(folder / "m/1/model.onnx", times(1))
+    put(folder / "other/model.onnx", times(2))
+    with Server(folder, QUICKLY) as server:
+        put(folder / "stray.onnx", times(3))
+        (folder / "2").mkdir()
+        shutil.rmtree(folder / "m/1")
+        eventually(lambda: "model 'm' serves what it can" in server.log)
+        put(folder / "late/model.onnx", times(7))
+        eventually(lambda: ask(server, "late") == ("1", 7))
+        assert [ask(server, name) for name in ("m", "other")] == [("1", 1), ("1", 2)]
+
+
 def test_a_file_written_over_is_served_anew(tmp_path):
     put(tmp_path / "m.onnx", times(1))
     with Server(tmp_path / "m.onnx", QUICKLY) as server:
@@ -176,22 +190,32 @@ def test_a_mounted_volume_is_followed_through_its_links(tmp_path):
         assert answers <= {("cat", 63), ("dog", 126)}
 
 
+def best_label(server):
+    with closing(Http1(server)) as http:
+        return http.post("/v2/models/m/infer?top=1", json_request({"x": X}, ())).json["predictions"][0][0].get("label")
+
+
+def test_labels_named_by_a_flag_reload(tmp_path):
+    put(tmp_path / "m/model.onnx", times(1))
+    put(tmp_path / "names", "other\n" * 63 + "cat")
+    with Server(tmp_path / "m", "--labels", tmp_path / "names", QUICKLY) as server:
+        assert best_label(server) == "cat"
+        put(tmp_path / "names", "other\n" * 63 + "dog")
+        eventually(lambda: best_label(server) == "dog")
+
+
 def test_labels_and_settings_reload(tmp_path):
     folder = tmp_path / "m"
     put(folder / "1/model.onnx", times(1))
-
-    def label():
-        return http.post("/v2/models/m/infer?top=1", json_request({"x": X}, ())).json["predictions"][0][0].get("label")
-
-    with Server(folder, QUICKLY) as server, closing(Http1(server)) as http:
+    with Server(folder, QUICKLY) as server:
         put(folder / "labels.txt", "other\n" * 63 + "cat")
-        eventually(lambda: label() == "cat")
+        eventually(lambda: best_label(server) == "cat")
         put(folder / "portico.yaml", "outputs: {y: {labels: names/english}}")
         eventually(lambda: "serves as it was" in server.log)
-        assert label() == "cat"
+        assert best_label(server) == "cat"
         for name in "dog", "bird":
             put(folder / "names/english", "other\n" * 63 + name)
-            eventually(lambda name=name: label() == name)
+            eventually(lambda name=name: best_label(server) == name)
 
 
 def test_an_alias_works_wherever_a_version_does(tmp_path):

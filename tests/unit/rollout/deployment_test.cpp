@@ -1,5 +1,6 @@
 #include "rollout/deployment.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <future>
 #include <memory>
@@ -110,6 +111,22 @@ TEST_F(Deploying, TheFirstSourceKeepsANameThatTwoHave) {
   EXPECT_THAT(call(&Deployment::add_source, folder_of_models("more")), HasSubstr("another source has a model 'a'"));
   EXPECT_EQ(call(&Deployment::add_source, folder_of_models("other")), "no error");
   EXPECT_EQ(answer("b"), "b");
+}
+
+TEST_F(Deploying, AnOldVersionIsFreedBeforeTheNextModelLoads) {
+  std::vector<std::weak_ptr<const ModelVersion>> loaded;
+  std::vector<std::ptrdiff_t> in_memory;
+  load = [&](ModelSpec spec) {
+    in_memory.push_back(std::ranges::count_if(loaded, [](const auto& model) { return !model.expired(); }));
+    auto model = load_text(std::move(spec));
+    loaded.emplace_back(*model);
+    return model;
+  };
+  for (const fs::path name : {"a", "b", "c"}) write("all" / name / "1/model", "old");
+  must(start());
+  for (const fs::path name : {"a", "b", "c"}) write("all" / name / "2/model", "new");
+  EXPECT_EQ(call(&Deployment::reload), "no error");
+  EXPECT_THAT(in_memory, ElementsAre(0, 1, 2, 3, 3, 3));
 }
 
 TEST_F(Deploying, AModelIsFreedOnTheLoadersThreadWhoeverHoldsItLast) {

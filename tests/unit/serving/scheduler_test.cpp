@@ -314,7 +314,9 @@ INSTANTIATE_TEST_SUITE_P(Policies, SchedulingOnThreads,
                          ::testing::Values(SchedulePolicy{.quick_shapes = {{4, 1}}},
                                            SchedulePolicy{.quick_shapes = {{4, 1}}, .loops_take_turns = true},
                                            SchedulePolicy{.queue = {.delay = {50us, {3}}}}),
-                         [](const auto& test) { return std::to_array({"Plain", "TakingTurns", "Delayed"})[test.index]; });
+                         [](const auto& test) {
+                           return std::to_array({"Plain", "TakingTurns", "Delayed"})[test.index];
+                         });
 
 TEST_P(SchedulingOnThreads, EachCallerGetsItsOwnAnswersExactlyOnce) {
   constexpr int callers = 4;

@@ -48,6 +48,14 @@ TEST_F(WarmingUp, EachRunsItsCountOfTimesWithNoWorkerAndNoDelay) {
   EXPECT_FALSE(workers.run_all());
 }
 
+TEST_F(WarmingUp, EveryReplicaThatTheSettingsAskForIsWarmed) {
+  cores = 4;
+  spec.replicas = 3;
+  spec.warm_ups = {{.inputs = {{"x", {.shape = {1, 2}}}}}};
+  model();
+  EXPECT_THAT(toy.runs, SizeIs(3));
+}
+
 TEST_F(WarmingUp, InputsAreZerosRandomOrRepeatedData) {
   EXPECT_THAT(input_from({.shape = {1, 3}}).values<float>(), ElementsAre(0, 0, 0));
   const Tensor random = input_from({.shape = {1, 2}, .random = true});
