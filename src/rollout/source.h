@@ -1,7 +1,7 @@
 #pragma once
 
 // What a reader of repositories gives: which models exist, which versions they have, and how to read each.
-// Each step is a function, since it is repeated only when its files change. None may log, throw or keep state.
+// Each step is a function, since it is repeated only when its files change. None may log or throw.
 
 #include <cstddef>
 #include <cstdint>
