@@ -43,9 +43,9 @@ auto zeros(const Signature& signature, std::int64_t size) -> std::optional<Input
 auto is_answered(const ModelVersion& model, const Inputs& inputs) -> bool {
   std::promise<bool> promise;
   auto answered = promise.get_future();
-  model.submit({.inputs = inputs}, single_response([promise = std::move(promise)](const auto& answer) mutable {
-                 promise.set_value(answer.has_value());
-               }));
+  model.probe({.inputs = inputs}, single_response([promise = std::move(promise)](const auto& answer) mutable {
+                promise.set_value(answer.has_value());
+              }));
   return answered.get();
 }
 
