@@ -333,6 +333,15 @@ def test_a_region_that_has_shrunk(triton, region):
     assert region.path.read_bytes() == bytes(8)
 
 
+def test_a_region_stays_with_its_object_after_that_is_unlinked(triton, region):
+    region.write(PAIR.tobytes())
+    region.path.unlink()
+    region.path.write_bytes(bytes(32))
+    triton.infer("identity_FP32", [shared_input(triton, "x", PAIR)], outputs=[shared_output(triton, "y", 16, 16)])
+    assert region.read(32) == 2 * PAIR.tobytes()
+    assert region.path.read_bytes() == bytes(32)
+
+
 def test_a_request_outlasts_the_registration(connect, memory):
     triton, results = connect(ExtensionClient, transport="grpc"), queue.SimpleQueue()
     triton.register_system_shared_memory("r", memory.key, 8)

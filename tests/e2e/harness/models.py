@@ -30,6 +30,11 @@ GRAPHS = {
     "scores": "(float[N, 3] x) => (float[N, 3] y) { y = Identity(x) }",
     "token_scores": "(float[N, T, 3] x) => (float[N, T, 3] y) { y = Identity(x) }",
     "pooled_scores": "(float[1, 3, 1, 1] x) => (float[1, 3, 1, 1] y) { y = Identity(x) }",
+    # Classifiers: each channel's score is its mean.
+    "planar_colours": "(float[N, 3, 4, 4] x) => (float[N, 3] y) { y = ReduceMean<axes = [2, 3], keepdims = 0>(x) }",
+    "interleaved_colours": """(float[N, 4, 4, 3] x) => (float[N, 3] y) {
+        y = ReduceMean<axes = [1, 2], keepdims = 0>(x) }""",
+    "free_sides": "(float[N, A, B, 8] x) => (float[N, A, B, 8] y) { y = Identity(x) }",
     # A large reply to a small request.
     "ramp": """(int32 size) => (int32[N] y) <int32 zero = {0}, int32 one = {1}> { y = Range(zero, size, one) }""",
     # Slow enough to run on a worker, and quicker in batches.

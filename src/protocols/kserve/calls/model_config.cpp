@@ -44,22 +44,25 @@ auto complete_tensor(google::protobuf::RepeatedPtrField<Entry>& entries, const T
   return entry;
 }
 
-/// As the settings say, or else as the shape shows.
-auto picture_format(const TensorSpec& tensor) -> Input::Format {
+/// A format describes the three axes of one picture: as the settings say, or else as a fixed number of channels shows.
+auto picture_format(const TensorSpec& tensor, const Input& input) -> Input::Format {
+  if (input.dims_size() != 3) return Input::FORMAT_NONE;
   if (tensor.layout.ends_with("CHW")) return Input::FORMAT_NCHW;
   if (tensor.layout.ends_with("HWC")) return Input::FORMAT_NHWC;
   const auto axes = find_image_axes(tensor, {});
-  if (tensor.also_takes != Encoded::images || !axes || !axes->has_channel_axis) return Input::FORMAT_NONE;
-  return axes->layout == ImageLayout::nchw ? Input::FORMAT_NCHW : Input::FORMAT_NHWC;
+  if (!axes || !axes->has_channel_axis) return Input::FORMAT_NONE;
+  const bool is_planar = axes->layout == ImageLayout::nchw;
+  if (input.dims(is_planar ? 0 : 2) == any_size) return Input::FORMAT_NONE;
+  return is_planar ? Input::FORMAT_NCHW : Input::FORMAT_NHWC;
 }
 
 void complete_tensors(const Signature& signature, ModelConfig& config) {
   const bool has_batches = config.max_batch_size() > 0;
+  const bool lists_inputs = !config.input().empty();
   for (const TensorSpec& tensor : signature.inputs) {
     Input& input = complete_tensor(*config.mutable_input(), tensor, has_batches);
     if (tensor.optional) input.set_optional(true);
-    // A format describes the three axes of one picture.
-    if (input.format() == Input::FORMAT_NONE && input.dims_size() == 3) input.set_format(picture_format(tensor));
+    if (!lists_inputs) input.set_format(picture_format(tensor, input));
   }
   for (const TensorSpec& tensor : signature.outputs) complete_tensor(*config.mutable_output(), tensor, has_batches);
 }
