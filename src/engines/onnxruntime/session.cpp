@@ -105,10 +105,12 @@ auto outputs_of(const Ort::Session& session, const std::filesystem::path& path) 
   return outputs;
 }
 
-auto can_preallocate(const TensorSpec& output, const Signature& signature) -> bool {
+auto can_preallocate(const TensorSpec& output, const Session& session) -> bool {
+  if (!output.shape || output.type == DType::bytes || output.optional) return false;
   // ONNX Runtime leaves the memory untouched if the output is simply one of the inputs.
-  return output.shape && checked_element_count(*output.shape) && output.type != DType::bytes && !output.optional &&
-         !index_of(signature.inputs, output.name);
+  if (index_of(session.signature.inputs, output.name)) return false;
+  const bool follows_rows = session.facts.independent_rows && !output.shape->empty();
+  return checked_element_count(ShapeView{*output.shape}.subspan(follows_rows ? 1 : 0)).has_value();
 }
 
 }  // namespace
@@ -140,7 +142,7 @@ auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::
   for (TensorSpec& output : session.signature.outputs) {
     // Some exporters declare a single row where the graph gives one for each that comes in.
     if (session.facts.independent_rows && output.shape && !output.shape->empty()) output.shape->front() = any_size;
-    session.preallocated.push_back(can_preallocate(output, session.signature));
+    session.preallocated.push_back(can_preallocate(output, session));
     output.labels = std::move(labels[output.name]);
     output.optional = false;
   }

@@ -19,7 +19,7 @@ struct Session {
   GraphFacts facts;
   std::vector<std::string> notes;
 
-  /// For each output, whether a run can be handed memory of the declared shape to write it into.
+  /// For each output, whether a run can be handed memory to write it into. Then only its rows may be free.
   std::vector<bool> preallocated;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "base/text.h"
+#include "engines/onnxruntime/arguments.h"
 #include "engines/onnxruntime/element_types.h"
 #include "engines/onnxruntime/errors.h"
 #include "tensor/strings.h"
@@ -42,6 +44,21 @@ auto lies_in_an_input(const std::byte* data, const Batch& batch) -> bool {
   });
 }
 
+/// The declared shape, with the inputs' rows if its own are free. Nothing if the inputs are empty or differ in rows.
+auto foreseen_shape(const TensorSpec& output, const Batch& batch) -> std::optional<Shape> {
+  std::optional<Shape> shape = output.shape;
+  if (shape->empty() || shape->front() != any_size) return shape;
+  std::int64_t& rows = shape->front();
+  for (const Tensor* input : batch.inputs) {
+    if (!input) continue;
+    if (input->shape.empty() || input->data.view.empty()) return std::nullopt;
+    if (rows != any_size && rows != input->shape.front()) return std::nullopt;
+    rows = input->shape.front();
+  }
+  if (!checked_element_count(*shape)) return std::nullopt;
+  return shape;
+}
+
 class SessionReplica final : public Replica {
  public:
   explicit SessionReplica(Session& session) : session_{session}, preallocated_{session.preallocated} {}
@@ -62,47 +79,44 @@ class SessionReplica final : public Replica {
  private:
   auto compute(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {
     const absl::Cleanup release_arguments = [this] {
-      input_names_.clear();
-      input_values_.clear();
-      output_names_.clear();
-      output_values_.clear();
+      inputs_.clear();
+      outputs_.clear();
     };
 
     const Signature& signature = session_.signature;
     for (std::size_t index = 0; index < batch.inputs.size(); ++index) {
       const Tensor* input = batch.inputs[index];
       if (!input) continue;
-      input_names_.push_back(signature.inputs[index].name.c_str());
-      input_values_.push_back(input->type == DType::bytes ? string_value_of(*input) : view_of(*input));
+      if (input->type == DType::bytes) {
+        inputs_.add(signature.inputs[index].name, string_value_of(*input));
+      } else {
+        inputs_.add_view(signature.inputs[index].name, *input);
+      }
     }
 
     std::vector<Tensor> outputs(batch.outputs.size());
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
       const std::size_t index = batch.outputs[slot];
       const TensorSpec& spec = signature.outputs[index];
-      output_names_.push_back(spec.name.c_str());
-      output_values_.emplace_back(nullptr);
-      if (!preallocated_[index]) continue;
-      PORTICO_ASSIGN(Buffer buffer, allocator.allocate(index, element_count(*spec.shape) * width_of(spec.type)));
-      outputs[slot] = {spec.type, *spec.shape, std::move(buffer).freeze()};
-      output_values_.back() = view_of(outputs[slot]);
+      auto shape = preallocated_[index] ? foreseen_shape(spec, batch) : std::nullopt;
+      if (!shape) {
+        outputs_.add(spec.name, Ort::Value{nullptr});
+        continue;
+      }
+      PORTICO_ASSIGN(Buffer buffer, allocator.allocate(index, element_count(*shape) * width_of(spec.type)));
+      outputs[slot] = {spec.type, *std::move(shape), std::move(buffer).freeze()};
+      outputs_.add_view(spec.name, outputs[slot]);
     }
 
-    session_.handle.Run(options_, input_names_.data(), input_values_.data(), input_values_.size(), output_names_.data(),
-                        output_values_.data(), output_values_.size());
+    session_.handle.Run(options_, inputs_.names(), inputs_.values(), inputs_.size(), outputs_.names(),
+                        outputs_.values(), outputs_.size());
 
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-      const std::size_t index = batch.outputs[slot];
-      if (preallocated_[index]) continue;
-      PORTICO_ASSIGN(outputs[slot], adopt(std::move(output_values_[slot]), signature.outputs[index], batch));
+      if (outputs_.is_view(slot)) continue;
+      const TensorSpec& spec = signature.outputs[batch.outputs[slot]];
+      PORTICO_ASSIGN(outputs[slot], adopt(std::move(outputs_.values()[slot]), spec, batch));
     }
     return outputs;
-  }
-
-  auto view_of(const Tensor& tensor) const -> Ort::Value {
-    // The interface is not const-correct, but inputs are only read.
-    return Ort::Value::CreateTensor(memory_, const_cast<std::byte*>(tensor.data.view.data()), tensor.data.view.size(),
-                                    tensor.shape.data(), tensor.shape.size(), element_type_of(tensor.type));
   }
 
   static auto adopt(Ort::Value value, const TensorSpec& spec, const Batch& batch) -> Result<Tensor> {
@@ -125,14 +139,9 @@ class SessionReplica final : public Replica {
 
   Session& session_;
   std::vector<bool> preallocated_;
-  Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
   Ort::RunOptions options_;
-
-  // One run's arguments, kept for their capacity.
-  std::vector<const char*> input_names_;
-  std::vector<Ort::Value> input_values_;
-  std::vector<const char*> output_names_;
-  std::vector<Ort::Value> output_values_;
+  Arguments inputs_;
+  Arguments outputs_;
 };
 
 }  // namespace

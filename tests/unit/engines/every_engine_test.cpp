@@ -155,6 +155,26 @@ TEST_P(EveryEngine, WritesAFixedShapeIntoTheAllocatorsMemory) {
   EXPECT_THAT(lender.memory, ElementsAre(-1, -2, -3, -4));
 }
 
+TEST_P(EveryEngine, WritesAsManyRowsAsCameIntoTheAllocatorsMemory) {
+  struct Lender : OutputAllocator {
+    auto allocate(std::size_t /*output*/, std::size_t size) -> Result<Buffer> override {
+      return Buffer{std::as_writable_bytes(std::span{memory}).first(size)};
+    }
+    std::array<float, 4> memory{};
+  } lender;
+
+  const auto model = load("sum_and_difference");
+  std::array<float, 4> values{};
+  for (const int rows : {2, 1, 1, 2}) {  // The same memory each time, with other values.
+    const auto used = std::span{values}.first(2UZ * rows);
+    std::ranges::fill(used, values[0] + 1);
+    const Tensor input{DType::f32, {rows, 2}, {std::as_bytes(used)}};
+    const auto outputs = must(model.replica->run({std::array{&input, &input}, std::array{0UZ}}, lender));
+    EXPECT_EQ(outputs[0].values<float>().data(), lender.memory.data());
+    EXPECT_EQ(values_of(outputs[0]), std::vector(used.size(), 2 * values[0]));
+  }
+}
+
 TEST_P(EveryEngine, ReadsExternalWeights) {
   const Tensor ones = floats({1, 512}, std::vector<float>(512, 1));
   EXPECT_EQ(values_of(load("external_weights").first_output({ones})).at(511), 512);
