@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 #include <string_view>
+#include <vector>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <openvino/op/constant.hpp>
 
 #include "backend/graph_review.h"
@@ -51,43 +51,73 @@ auto refuse_unsafe_crops(const ov::Model& model) -> Result<void> {
   return {};
 }
 
-auto precision_properties(Precision precision) -> ov::AnyMap {
-  if (precision == Precision::bf16) return {ov::hint::inference_precision(ov::element::bf16)};
-  // Otherwise OpenVINO picks BF16 where it can, and quantises activations beside compressed weights.
-  return {ov::hint::inference_precision(ov::element::f32), ov::hint::execution_mode(ov::hint::ExecutionMode::ACCURACY)};
+/// The owner's properties, and ours where those are silent.
+auto properties_for(const LoadOptions& options) -> ov::AnyMap {
+  ov::AnyMap properties{options.properties.begin(), options.properties.end()};
+  if (options.precision == Precision::bf16) {
+    properties.insert(ov::hint::inference_precision(ov::element::bf16));
+  } else if (!properties.contains(ov::hint::inference_precision.name())) {
+    // Otherwise OpenVINO picks BF16 where it can, and quantises activations beside compressed weights.
+    properties.insert(
+        {ov::hint::inference_precision(ov::element::f32), ov::hint::execution_mode(ov::hint::ExecutionMode::ACCURACY)});
+  }
+  return properties;
 }
 
-/// With no streams, requests take turns and compute on their callers' threads. With several, each request waits while
-/// a stream's one thread computes; the streams share the weights.
+/// With no streams, requests take turns and compute on their callers' threads. Otherwise each request waits while a
+/// stream's threads compute; the streams share the weights.
 ///
-/// There must never be exactly one stream, which OpenVINO also picks when it sees a single CPU. It then takes a short
-/// cut that swallows errors, so that a failed request returns the outputs of the one before.
+/// There must never be one stream of one thread, which OpenVINO also picks when it sees a single CPU. It then takes a
+/// short cut that swallows errors, so that a failed request returns the outputs of the one before.
 auto compile_for_cpu(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
     -> ov::CompiledModel {
-  const auto with_streams = [&](int streams) {
-    auto properties = precision_properties(options.precision);
-    properties.insert({ov::num_streams(streams), ov::inference_num_threads(std::max(streams, 1)),
-                       ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)});
-    return core.compile_model(model, "CPU", properties);
-  };
+  auto properties = properties_for(options);
+  properties.insert({ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)});
+
   const unsigned streams = std::min(options.concurrency, std::get<1>(core.get_property("CPU", ov::range_for_streams)));
-  if (streams > 1) {
-    auto compiled = with_streams(static_cast<int>(streams));
-    if (compiled.get_property(ov::num_streams).num > 1) return compiled;
+  const auto threads = static_cast<int>(streams * options.threads);
+  if (threads > 1 || properties.contains(ov::num_streams.name()) ||
+      properties.contains(ov::inference_num_threads.name())) {
+    properties.insert({ov::num_streams(static_cast<int>(streams)), ov::inference_num_threads(threads)});
+    auto compiled = core.compile_model(model, "CPU", properties);
+    if (compiled.get_property(ov::inference_num_threads) > 1) return compiled;
   }
-  return with_streams(0);
+  properties[ov::num_streams.name()] = ov::streams::Num{0};
+  properties[ov::inference_num_threads.name()] = 1;
+  return core.compile_model(model, "CPU", properties);
 }
 
 }  // namespace
 
-auto runs_on_cpu(const LoadOptions& options) -> bool { return absl::EqualsIgnoreCase(options.device, "cpu"); }
+auto find_device(const ov::Core& core, std::string_view name) -> Result<std::string> {
+  std::string device = absl::AsciiStrToUpper(name);
+  if (device == "CPU") return device;
+  if (device.starts_with("CUDA")) {
+    return invalid(
+        "OpenVINO cannot use the device {}, which takes ONNX models on the engine onnxruntime; choose that "
+        "engine, or start with --device cpu",
+        quote(name));
+  }
+  const auto kind_of = [](std::string_view full) { return full.substr(0, full.find_first_of(":.(")); };
+  const auto present = core.get_available_devices();
+  if (lists("AUTO BATCH HETERO MULTI", kind_of(device))) {
+    if (present != std::vector<std::string>{"CPU"}) return device;
+    if (device == "AUTO" || device.contains("CPU")) return "CPU";
+  } else if (std::ranges::contains(present, kind_of(device), kind_of)) {
+    return device;
+  }
+  return invalid("OpenVINO finds no device {}, only {}; to run every model on the CPU, start with --device cpu",
+                 quote(name), quote_all(present));
+}
+
+auto runs_on_cpu(const LoadOptions& options) -> bool { return options.device == "CPU"; }
 
 auto compile(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
     -> Result<ov::CompiledModel> {
   PORTICO_TRY(make_strings_safe(*model));
   PORTICO_TRY(refuse_unsafe_crops(*model));
   if (runs_on_cpu(options)) return compile_for_cpu(core, model, options);
-  return core.compile_model(model, absl::AsciiStrToUpper(options.device), precision_properties(options.precision));
+  return core.compile_model(model, options.device, properties_for(options));
 }
 
 }  // namespace portico::vino

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include <openvino/runtime/core.hpp>
 
@@ -8,6 +10,10 @@
 
 namespace portico::vino {
 
+/// OpenVINO's name for the device. One that chooses among others is "CPU" where there is no other.
+auto find_device(const ov::Core& core, std::string_view name) -> Result<std::string>;
+
+/// Here and below, the options' device is one that `find_device` gave.
 auto runs_on_cpu(const LoadOptions& options) -> bool;
 
 /// May alter `model`, but keeps the order of its inputs and outputs. Lets OpenVINO's exceptions through.

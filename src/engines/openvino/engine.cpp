@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <format>
 #include <mutex>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include <openvino/runtime/core.hpp>
@@ -12,15 +14,24 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engines/openvino/compile.h"
+#include "engines/openvino/edits.h"
 #include "engines/openvino/errors.h"
 #include "engines/openvino/facts.h"
+#include "engines/openvino/free_sizes.h"
 #include "engines/openvino/narrowing.h"
 #include "engines/openvino/ports.h"
 #include "engines/openvino/program.h"
 #include "engines/openvino/request_replica.h"
+#include "engines/openvino/shape_cache.h"
 
 namespace portico {
 namespace {
+
+using ModelPointer = std::shared_ptr<ov::Model>;
+
+// Compiled shapes only save time beside a general model. Without one, each miss makes a request wait.
+constexpr std::size_t shapes_beside_general = 4;
+constexpr std::size_t shapes_without_general = 8;
 
 auto read_aliases(const ModelFile& file) -> Result<vino::TfliteSignature> {
   if (file.format != Format::tflite) return {};
@@ -36,7 +47,7 @@ auto read_aliases(const ModelFile& file) -> Result<vino::TfliteSignature> {
 auto check_ranks(const Signature& signature) -> Result<void> {
   const auto free = std::ranges::find_if(signature.inputs, [](const TensorSpec& input) { return !input.shape; });
   if (free == signature.inputs.end()) return {};
-  return fail(Errc::unsupported, "OpenVINO needs the rank of input {}; export the model with a shape for it",
+  return fail(Errc::unsupported, "OpenVINO needs the rank of input {}; give it a shape in the model's settings",
               quote(free->name));
 }
 
@@ -47,27 +58,128 @@ auto sizes_may_clash(const ov::Model& model, const Signature& signature, const G
   return model.is_dynamic() && !only_rows_vary;
 }
 
+/// What it takes to compile one model, at any sizes.
+struct Target {
+  ov::Core core;
+  LoadOptions options;
+  vino::PortNames names;
+
+  /// Compiles nothing yet. Where a failed run may spoil the compiled model, each replica gets one of its own.
+  auto replicas_of(ModelPointer model, Signature signature, bool may_spoil) const -> vino::MakeReplica {
+    const bool isolated = may_spoil && vino::runs_on_cpu(options);
+    LoadOptions for_program = options;
+    if (isolated) for_program.concurrency = 1;
+    return [program = std::make_shared<vino::Program>(core, std::move(model), std::move(for_program)),
+            signature = std::make_shared<const Signature>(std::move(signature)),
+            is_taken = std::make_shared<std::atomic_flag>(), isolated] -> Result<std::unique_ptr<Replica>> {
+      try {
+        return vino::make_replica(isolated && is_taken->test_and_set() ? program->twin() : program, signature);
+      } catch (const std::exception& error) {
+        return fail(Errc::internal, "OpenVINO cannot compile the model: {}", vino::reason_of(error));
+      }
+    };
+  }
+};
+
+struct Loaded {
+  Signature signature;
+  GraphFacts facts;
+  std::vector<std::string> notes;
+  vino::MakeReplica make_replica;
+  bool may_spoil = false;
+};
+
 class OpenVinoNetwork final : public Network {
  public:
-  OpenVinoNetwork(std::shared_ptr<vino::Program> program, bool isolated, Signature signature, GraphFacts facts)
-      : program_{std::move(program)}, isolated_{isolated}, signature_{std::move(signature)}, facts_{std::move(facts)} {}
+  explicit OpenVinoNetwork(Loaded loaded) : loaded_{std::move(loaded)} {}
 
-  auto signature() const -> const Signature& override { return signature_; }
-  auto facts() const -> const GraphFacts& override { return facts_; }
-
-  auto make_replica() -> Result<std::unique_ptr<Replica>> override try {
-    return vino::make_replica(isolated_ && taken_.test_and_set() ? program_->twin() : program_, signature_);
-  } catch (const std::exception& error) {
-    return fail(Errc::internal, "OpenVINO cannot make a request: {}", vino::reason_of(error));
-  }
+  auto signature() const -> const Signature& override { return loaded_.signature; }
+  auto facts() const -> const GraphFacts& override { return loaded_.facts; }
+  auto notes() const -> std::vector<std::string> override { return loaded_.notes; }
+  auto make_replica() -> Result<std::unique_ptr<Replica>> override { return loaded_.make_replica(); }
 
  private:
-  std::shared_ptr<vino::Program> program_;
-  bool isolated_;  ///< Each replica has its own program, so that none runs on what another has just spoiled.
-  std::atomic_flag taken_;
-  Signature signature_;
-  GraphFacts facts_;
+  Loaded loaded_;
 };
+
+/// Compiles now, so that a fault shows at load, and hands that first replica to the first who asks.
+auto compile_ahead(vino::MakeReplica make) -> Result<vino::MakeReplica> {
+  struct First {
+    std::unique_ptr<Replica> replica;
+    std::atomic_flag is_taken;
+  };
+  const auto first = std::make_shared<First>();
+  auto replica = make();
+  if (!replica && replica.error().code == Errc::internal) replica.error().code = Errc::invalid_argument;
+  PORTICO_ASSIGN(first->replica, std::move(replica));
+  return [first, make = std::move(make)] -> Result<std::unique_ptr<Replica>> {
+    if (first->is_taken.test_and_set()) return make();
+    return std::move(first->replica);
+  };
+}
+
+auto load_as_it_is(const Target& target, const ModelPointer& model, bool shapes_are_checked) -> Result<Loaded> {
+  Loaded loaded;
+  PORTICO_ASSIGN(loaded.signature, vino::signature_of(*model, target.names));
+  PORTICO_TRY(check_ranks(loaded.signature));
+  loaded.facts = vino::examine(*model, loaded.signature);
+  // A predictable cost means that the inputs' shapes settle every other shape.
+  loaded.may_spoil =
+      sizes_may_clash(*model, loaded.signature, loaded.facts) && !(shapes_are_checked && loaded.facts.predictable_cost);
+  loaded.facts.predictable_cost &= vino::runs_on_cpu(target.options) && !shapes_are_checked;
+  PORTICO_ASSIGN(loaded.make_replica, compile_ahead(target.replicas_of(model, loaded.signature, loaded.may_spoil)));
+  return loaded;
+}
+
+auto specialise(const Target& target, const ov::Model& model, const Signature& signature,
+                const vino::InputShapes& shapes) -> Result<vino::MakeReplica> {
+  vino::PartialShapes sizes;
+  for (const Shape& shape : shapes) sizes.emplace_back(ov::Shape(shape.begin(), shape.end()));
+  auto copy = vino::reshaped(model, sizes);
+  if (copy) return target.replicas_of(*copy, signature, (*copy)->is_dynamic());
+
+  std::string asked;
+  for (const auto& [name, shape] : std::views::zip(target.names.inputs, shapes)) {
+    asked += std::format("{}input {} of shape {}", asked.empty() ? "" : " with ", quote(name), describe(shape));
+  }
+  return invalid("the model cannot take {}: {}", asked, copy.error().message);
+}
+
+/// For a model that compiles only once it knows the sizes.
+auto load_at_own_sizes(const Target& target, const ov::Model& model, const vino::PartialShapes& sizes, const Error& why)
+    -> Result<Loaded> {
+  PORTICO_ASSIGN(Loaded loaded, load_as_it_is(target, model.clone(), true));
+  for (const auto& [input, shape] : std::views::zip(loaded.signature.inputs, sizes)) vino::set_shape(input, shape);
+  for (TensorSpec& output : loaded.signature.outputs) {
+    if (output.shape) std::ranges::fill(*output.shape, any_size);
+  }
+  return Loaded{
+      .signature = std::move(loaded.signature),
+      .facts = {.independent_rows = invalid("it is compiled anew for each size")},
+      .notes = {"a request with new sizes waits for the model to compile, since its sizes cannot be left free: " +
+                why.message}};
+}
+
+/// The CPU plugin checks little at run time, and a model that was made for other sizes may then read past its data. So
+/// each request's shapes first go through the operators' own rules.
+auto load_with_free_sizes(const Target& target, const ModelPointer& model, const vino::Edited& edited)
+    -> Result<Loaded> {
+  PORTICO_TRY(vino::signature_of(*model, target.names).and_then(check_ranks));
+  const vino::PartialShapes sizes = vino::pin_rigid_axes(*model, edited.automatic);
+  auto loaded =
+      vino::reshaped(*model, sizes).and_then([&](const auto& general) { return load_as_it_is(target, general, true); });
+  if (!loaded && edited.has_automatic_sizes) loaded = load_at_own_sizes(target, *model, sizes, loaded.error());
+  if (!loaded) return loaded;
+
+  std::size_t capacity = loaded->make_replica ? shapes_beside_general : shapes_without_general;
+  if (!edited.has_automatic_sizes || loaded->may_spoil) capacity = 0;
+  loaded->make_replica = vino::cache_shapes(
+      {.general = std::move(loaded->make_replica),
+       .specialise = [target, model, signature = loaded->signature](
+                         const vino::InputShapes& shapes) { return specialise(target, *model, signature, shapes); },
+       .capacity = capacity});
+  return loaded;
+}
 
 class OpenVinoEngine final : public Engine {
  public:
@@ -76,20 +188,21 @@ class OpenVinoEngine final : public Engine {
 
   auto load(const ModelFile& file, const LoadOptions& options) -> Result<std::unique_ptr<Network>> override try {
     PORTICO_ASSIGN(auto aliases, read_aliases(file));
-    ov::Core core = shared_core();
-    const auto model = core.read_model(file.path);
-    PORTICO_ASSIGN(Signature signature, vino::signature_of(*model, std::move(aliases)));
-    PORTICO_TRY(check_ranks(signature));
+    Target target{.core = shared_core(), .options = options};
+    PORTICO_ASSIGN(target.options.device, vino::find_device(target.core, options.device));
+    const ModelPointer model = target.core.read_model(file.path);
+
+    const bool wants_any_names = target.options.properties.erase("ANY_TENSOR_NAME") > 0;
+    target.names = wants_any_names ? vino::any_names_of(*model) : vino::names_of(*model, std::move(aliases));
+    const auto notes = vino::rename(target.names, options.edits);
+    PORTICO_ASSIGN(const vino::Edited edited, vino::edit(model, target.names, options.edits));
     PORTICO_TRY(vino::check_narrowing(*model, file.path));
 
-    GraphFacts facts = vino::examine(*model, signature);
-    facts.predictable_cost &= vino::runs_on_cpu(options);
-    const bool isolated = vino::runs_on_cpu(options) && sizes_may_clash(*model, signature, facts);
-    LoadOptions for_program = options;
-    if (isolated) for_program.concurrency = 1;
-    auto program = std::make_shared<vino::Program>(std::move(core), model, std::move(for_program));
-    PORTICO_TRY(program->compiled());
-    return std::make_unique<OpenVinoNetwork>(std::move(program), isolated, std::move(signature), std::move(facts));
+    PORTICO_ASSIGN(Loaded loaded, edited.has_automatic_sizes || edited.has_freed_inner_axis
+                                      ? load_with_free_sizes(target, model, edited)
+                                      : load_as_it_is(target, model, false));
+    loaded.notes.append_range(notes);
+    return std::make_unique<OpenVinoNetwork>(std::move(loaded));
   } catch (const std::exception& error) {
     return invalid("OpenVINO cannot load this {} model: {}{}", name_of(file.format), vino::reason_of(error),
                    file.format == Format::onnx ? " (--engine onnxruntime reads more of ONNX)" : "");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -57,21 +58,41 @@ auto take_alias(const Port& port, TfliteSignature::AliasesByTensor& aliases) -> 
   return alias == aliases.end() ? own_name(port) : std::move(aliases.extract(alias).mapped());
 }
 
-auto specs_of(const std::vector<Port>& ports, std::string_view side, TfliteSignature::AliasesByTensor aliases)
+auto list_names(const std::vector<Port>& ports, std::string_view unnamed, auto name_of) -> std::vector<std::string> {
+  std::vector<std::string> names;
+  for (const Port& port : ports) {
+    const std::string name = name_of(port);
+    names.push_back(name.empty() ? std::format("{}_{}", unnamed, names.size()) : name);
+  }
+  return names;
+}
+
+/// "NCHW", or nothing if the port has no layout or its axes have longer names.
+auto layout_of(const Port& port) -> std::string {
+  const ov::Layout layout = ov::layout::get_layout(port);
+  std::string letters;
+  if (layout.empty()) return letters;
+  const std::string text = layout.to_string();  // "[N,C,H,W]".
+  for (const auto axis : std::views::split(std::string_view{text}.substr(1, text.size() - 2), ',')) {
+    if (axis.size() != 1 && std::string_view{axis} != "...") return "";
+    letters.append_range(axis);
+  }
+  return letters;
+}
+
+auto specs_of(const std::vector<Port>& ports, std::string_view side, const std::vector<std::string>& names)
     -> Result<std::vector<TensorSpec>> {
   std::vector<TensorSpec> specs;
-  for (const Port& port : ports) {
-    std::string name = take_alias(port, aliases);
-    if (name.empty()) name = std::format("{}_{}", side, specs.size());
-    if (index_of(specs, name))
-      return invalid("two {}s are named {}; export them with names of their own", side, quote(name));
+  for (const auto& [port, name] : std::views::zip(ports, names)) {
+    if (index_of(specs, name)) return invalid("two {}s are named {}; give each a name of its own", side, quote(name));
 
     const auto* type = std::ranges::find(element_types, Type_t{port.get_element_type()}, &ElementType::theirs);
     if (type == element_types.end()) {
       return fail(Errc::unsupported, "{} {} has type {}, which requests and replies cannot hold", side, quote(name),
                   port.get_element_type().get_type_name());
     }
-    specs.push_back({.name = std::move(name), .type = type->ours, .shape = shape_of(port.get_partial_shape())});
+    specs.push_back(
+        {.name = name, .type = type->ours, .shape = shape_of(port.get_partial_shape()), .layout = layout_of(port)});
   }
   return specs;
 }
@@ -87,10 +108,32 @@ auto shape_of(const ov::PartialShape& shape) -> std::optional<Shape> {
   return sizes;
 }
 
-auto signature_of(const ov::Model& model, TfliteSignature aliases) -> Result<Signature> {
+void set_shape(TensorSpec& input, const ov::PartialShape& shape) {
+  if (shape.rank().is_dynamic()) return;
+  std::vector<SizeRange> ranges;
+  for (const ov::Dimension& size : shape) {
+    ranges.push_back({size.get_min_length(), size.get_max_length() < 0 ? SizeRange::unbounded : size.get_max_length()});
+  }
+  input.set_ranges(ranges);
+}
+
+auto names_of(const ov::Model& model, TfliteSignature aliases) -> PortNames {
+  return {list_names(model.inputs(), "input", [&](const Port& port) { return take_alias(port, aliases.inputs); }),
+          list_names(model.outputs(), "output", [&](const Port& port) { return take_alias(port, aliases.outputs); })};
+}
+
+auto any_names_of(const ov::Model& model) -> PortNames {
+  const auto any_name = [](const Port& port) { return port.get_names().empty() ? "" : port.get_any_name(); };
+  return {list_names(model.inputs(), "in", any_name), list_names(model.outputs(), "out", any_name)};
+}
+
+auto signature_of(const ov::Model& model, const PortNames& names) -> Result<Signature> {
   Signature signature;
-  PORTICO_ASSIGN(signature.inputs, specs_of(model.inputs(), "input", std::move(aliases.inputs)));
-  PORTICO_ASSIGN(signature.outputs, specs_of(model.outputs(), "output", std::move(aliases.outputs)));
+  PORTICO_ASSIGN(signature.inputs, specs_of(model.inputs(), "input", names.inputs));
+  PORTICO_ASSIGN(signature.outputs, specs_of(model.outputs(), "output", names.outputs));
+  for (const auto& [input, parameter] : std::views::zip(signature.inputs, model.get_parameters())) {
+    set_shape(input, parameter->get_partial_shape());
+  }
   if (signature.outputs.empty()) return invalid("the model has no outputs");
   // The ONNX reader keeps a model's metadata here.
   if (model.has_rt_info("framework", "names")) {

@@ -30,8 +30,8 @@ auto view_of(const Tensor& tensor) -> ov::Tensor {
 
 class RequestReplica final : public Replica {
  public:
-  RequestReplica(std::shared_ptr<Program> program, const Signature& signature)
-      : program_{std::move(program)}, signature_{signature} {}
+  RequestReplica(std::shared_ptr<Program> program, std::shared_ptr<const Signature> signature)
+      : program_{std::move(program)}, signature_{std::move(signature)} {}
 
   /// Makes a request of the program's present compiled model, unless it has one.
   auto prepare() -> Result<void> {
@@ -63,7 +63,7 @@ class RequestReplica final : public Replica {
 
  private:
   auto bind(std::size_t index, const Tensor& input) -> Result<void> {
-    const std::string& name = signature_.inputs[index].name;
+    const std::string& name = signature_->inputs[index].name;
     PORTICO_TRY(check_narrowing(name, input));
     const ov::PartialShape& bounds = inputs_[index].get_partial_shape();
     const auto within = [](const ov::Dimension& range, std::int64_t size) { return range.compatible(size); };
@@ -77,7 +77,7 @@ class RequestReplica final : public Replica {
   /// The request writes its next results over these.
   auto copy_output(std::size_t index, OutputAllocator& allocator) -> Result<Tensor> {
     const ov::Tensor result = request_.get_tensor(outputs_[index]);
-    const DType type = signature_.outputs[index].type;
+    const DType type = signature_->outputs[index].type;
     const ov::Shape& sizes = result.get_shape();  // Valid only until the next call.
     Shape shape(sizes.begin(), sizes.end());
     if (type == DType::bytes) {
@@ -91,7 +91,7 @@ class RequestReplica final : public Replica {
   }
 
   std::shared_ptr<Program> program_;
-  const Signature& signature_;
+  std::shared_ptr<const Signature> signature_;
   std::shared_ptr<ov::CompiledModel> model_;
   std::vector<ov::Output<const ov::Node>> inputs_;
   std::vector<ov::Output<const ov::Node>> outputs_;
@@ -101,8 +101,9 @@ class RequestReplica final : public Replica {
 
 }  // namespace
 
-auto make_replica(std::shared_ptr<Program> program, const Signature& signature) -> Result<std::unique_ptr<Replica>> {
-  auto replica = std::make_unique<RequestReplica>(std::move(program), signature);
+auto make_replica(std::shared_ptr<Program> program, std::shared_ptr<const Signature> signature)
+    -> Result<std::unique_ptr<Replica>> {
+  auto replica = std::make_unique<RequestReplica>(std::move(program), std::move(signature));
   PORTICO_TRY(replica->prepare());
   return replica;
 }

@@ -8,7 +8,8 @@
 
 namespace portico::vino {
 
-/// The signature must outlive the replica. May throw.
-auto make_replica(std::shared_ptr<Program> program, const Signature& signature) -> Result<std::unique_ptr<Replica>>;
+/// May throw.
+auto make_replica(std::shared_ptr<Program> program, std::shared_ptr<const Signature> signature)
+    -> Result<std::unique_ptr<Replica>>;
 
 }  // namespace portico::vino

@@ -8,7 +8,8 @@ add_custom_command(
   COMMENT "Generating the test models")
 
 portico_test(engines
-  SOURCES every_engine_test.cpp graph_facts_test.cpp onnxruntime_test.cpp openvino_test.cpp ${models}/cases.tsv
+  SOURCES every_engine_test.cpp graph_facts_test.cpp onnxruntime_test.cpp openvino_test.cpp shape_cache_test.cpp
+          ${models}/cases.tsv
   USES onnxruntime_engine openvino_engine
   PRIVATE simdjson::simdjson)
 target_compile_definitions(engines_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" MODEL_FOLDER="${models}")

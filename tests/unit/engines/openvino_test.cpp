@@ -120,11 +120,11 @@ TEST_F(OpenVino, RefusesFilesThatAreCutShort) {
   }
 }
 
-TEST_F(OpenVino, ShowsABoundedAxisAsFreeAndEnforcesItsBounds) {
+TEST_F(OpenVino, ShowsAndEnforcesTheBoundsOfAnAxis) {
   (void)written("bounded.bin", contents_of(exported("model.bin", {}).path), {});
   const auto xml = replaced(contents_of(exported("model.xml", {}).path), R"(shape="?,3")", R"(shape="1..2,3")");
   const LoadedModel model{*engine, written("bounded.xml", xml, Format::openvino_ir)};
-  EXPECT_THAT(model.inputs(), ElementsAre("apple: FP32 [-1, 3]", "zebra: FP32 [-1, 3]"));
+  EXPECT_THAT(model.inputs(), ElementsAre("apple: FP32 [1:2, 3]", "zebra: FP32 [1:2, 3]"));
   EXPECT_THAT(message_of(model.network->facts().independent_rows), HasSubstr("bounds"));
 
   const Tensor three = floats({3, 3}, std::vector<float>(9));
@@ -168,7 +168,45 @@ TEST_F(OpenVino, ExplainsWhatItCannotLoad) {
   EXPECT_THAT(load_error("first_string"), HasSubstr("operator 'Slice' on strings"));
   EXPECT_THAT(load_error("crop_by_padding"), HasSubstr("operator 'Pad'"));
   EXPECT_THAT(load_error("iris"), HasSubstr("--engine onnxruntime"));
-  EXPECT_THAT(load_error("tiny", {.device = "abacus"}), HasSubstr("ABACUS"));
+  EXPECT_THAT(load_error("tiny", {.device = "abacus"}), AllOf(HasSubstr("'abacus'"), HasSubstr("--device cpu")));
+}
+
+TEST_F(OpenVino, ReportsAFailedRunWhateverItsThreads) {
+  for (const LoadOptions& options : {LoadOptions{.threads = 2}, LoadOptions{.concurrency = 2, .threads = 2},
+                                     LoadOptions{.properties = {{"NUM_STREAMS", "1"}}},
+                                     LoadOptions{.properties = {{"PERFORMANCE_HINT", "LATENCY"}}}}) {
+    const auto model = load("broadcast", options);
+    const Tensor two = floats({2}, {1, 2});
+    EXPECT_THAT(values_of(model.first_output({two, two})), ElementsAre(2, 4));
+    EXPECT_FALSE(model.run({two, floats({3}, {1, 2, 3})}));
+    EXPECT_THAT(values_of(model.first_output({two, floats({1}, {5})})), ElementsAre(6, 7));
+  }
+}
+
+TEST_F(OpenVino, ExaminesTheGraphAsEdited) {
+  const auto rows_stay_apart = [&](std::string_view name, const GraphEdits& edits) {
+    return load(name, {.edits = edits}).network->facts().independent_rows.has_value();
+  };
+  EXPECT_TRUE(rows_stay_apart("fixed_shape", {.batch_size = SizeRange{}}));
+  EXPECT_TRUE(rows_stay_apart("fixed_shape", {.auto_batch_size = true}));
+  EXPECT_FALSE(rows_stay_apart("tiny", {.batch_size = SizeRange{4, 4}}));
+  EXPECT_FALSE(rows_stay_apart("tiny", {.batch_size = SizeRange{1, 4}}));
+  EXPECT_FALSE(rows_stay_apart("tiny", {.ports = {{"y", {.layout = {{"CN", "NC"}}}}}}));
+  EXPECT_FALSE(rows_stay_apart("rescale_by_maximum", {.auto_batch_size = true}));
+}
+
+TEST_F(OpenVino, TakesAMissingRankFromTheSettings) {
+  const auto model = load("any_rank", {.edits = {.ports = {{"x", {.shape = {{SizeRange{}, SizeRange{1, 3}}}}}}}});
+  EXPECT_THAT(model.inputs(), ElementsAre("x: FP32 [-1, 1:3]"));
+  EXPECT_THAT(values_of(model.first_output({floats({1, 2}, {1, 2})})), ElementsAre(-1, -2));
+}
+
+TEST_F(OpenVino, NamesATensorAsTheLibraryDoesOnRequest) {
+  (void)written("aliased.bin", contents_of(exported("model.bin", {}).path), {});
+  const auto xml = replaced(contents_of(exported("model.xml", {}).path), R"(names="zebra)", R"(names="7,zebra)");
+  const ModelFile file = written("aliased.xml", xml, Format::openvino_ir);
+  EXPECT_EQ(must(engine->load(file, {}))->signature().inputs[1].name, "zebra");
+  EXPECT_EQ(must(engine->load(file, {.properties = {{"ANY_TENSOR_NAME", "YES"}}}))->signature().inputs[1].name, "7");
 }
 
 }  // namespace
