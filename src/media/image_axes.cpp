@@ -48,7 +48,20 @@ auto read_axes(ShapeView shape, const ImageSettings& settings) -> Result<ImageAx
                  settings.layout ? " where the image's 'layout' puts them" : "");
 }
 
+auto with_declared_layout(ImageSettings settings, const TensorSpec& spec) -> ImageSettings {
+  if (!settings.layout && spec.layout.ends_with("CHW")) settings.layout = ImageLayout::nchw;
+  if (!settings.layout && spec.layout.ends_with("HWC")) settings.layout = ImageLayout::nhwc;
+  return settings;
+}
+
 }  // namespace
+
+auto ImageAxes::size_for(ImageSize picture) const -> ImageSize {
+  const auto side = [](std::int64_t declared, SizeRange range, std::int64_t own) {
+    return declared != any_size || range == SizeRange{} ? declared : std::clamp(own, range.least, range.most);
+  };
+  return {side(size.height, heights, picture.height), side(size.width, widths, picture.width)};
+}
 
 auto ImageAxes::shape_for(std::size_t pictures, ImageSize settled) const -> Shape {
   Shape shape;
@@ -62,7 +75,13 @@ auto ImageAxes::shape_for(std::size_t pictures, ImageSize settled) const -> Shap
 
 auto find_image_axes(const TensorSpec& spec, const ImageSettings& settings) -> Result<ImageAxes> {
   static constexpr std::array all_free{any_size, any_size, any_size, any_size};
-  PORTICO_ASSIGN(ImageAxes axes, read_axes(spec.shape ? ShapeView{*spec.shape} : all_free, settings));
+  PORTICO_ASSIGN(ImageAxes axes,
+                 read_axes(spec.shape ? ShapeView{*spec.shape} : all_free, with_declared_layout(settings, spec)));
+  if (!spec.bounds.empty()) {
+    const std::size_t width_axis = spec.bounds.size() - (axes.layout == ImageLayout::nhwc ? 2 : 1);
+    axes.heights = spec.bounds[width_axis - 1];
+    axes.widths = spec.bounds[width_axis];
+  }
   if (!settings.size) return axes;
   const auto allows = [](std::int64_t declared, std::int64_t side) { return declared == any_size || declared == side; };
   if (!allows(axes.size.height, settings.size->height) || !allows(axes.size.width, settings.size->width))

@@ -17,7 +17,12 @@ struct ImageAxes {
   std::optional<std::int64_t> batch;  ///< Absent if there is no such dimension. May be `any_size`.
   bool has_channel_axis = true;
   std::int64_t channels = 3;
-  ImageSize size;  ///< Either side may be `any_size`.
+  ImageSize size;     ///< Either side may be `any_size`.
+  SizeRange heights;  ///< The bounds of a side that is.
+  SizeRange widths;
+
+  /// `size`, with each bounded side as near to the picture's as it may be.
+  auto size_for(ImageSize picture) const -> ImageSize;
 
   auto shape_for(std::size_t pictures, ImageSize settled) const -> Shape;
 };

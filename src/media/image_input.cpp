@@ -45,9 +45,16 @@ auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<vo
 
 auto element(std::size_t index) -> std::string { return std::format("element {}", index); }
 
-auto read_checked_header(std::string_view file, const ImageLimits& limits) -> Result<ImageHeader> {
+auto read_header(ImageDecoder& decoder, const ImageSettings& settings) -> Result<ImageHeader> {
+  PORTICO_ASSIGN(ImageHeader header, decoder.read_header());
+  if (!settings.upright) header.orientation = {};
+  return header;
+}
+
+auto read_checked_header(std::string_view file, const ImageSettings& settings, const ImageLimits& limits)
+    -> Result<ImageHeader> {
   PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
-  PORTICO_ASSIGN(const ImageHeader header, decoder->read_header());
+  PORTICO_ASSIGN(const ImageHeader header, read_header(*decoder, settings));
   const auto [height, width] = header.orientation.upright(header.stored);
   if (std::cmp_greater(height * width, limits.max_pixels))
     return fail(Errc::too_large, "the image has {} x {} pixels, over the limit of {}; shrink it or raise --max-pixels",
@@ -79,11 +86,14 @@ auto ImageInput::survey(std::span<const std::string_view> encoded, const ImageLi
     return invalid("the model takes exactly {} image{} at a time, not {}", rows, rows == 1 ? "" : "s", encoded.size());
 
   Batch batch;
+  ImageSize wanted;
   std::size_t all_pixels = 0;
   for (std::size_t i = 0; i < encoded.size(); ++i) {
-    const auto header = read_checked_header(encoded[i], limits);
+    const auto header = read_checked_header(encoded[i], settings_, limits);
     if (!header) return Failure{header.error().within(element(i))};
-    const ImageSize size = settle_size(header->orientation.upright(header->stored), axes_.size);
+    const ImageSize picture = header->orientation.upright(header->stored);
+    if (i == 0) wanted = axes_.size_for(picture);
+    const ImageSize size = settle_size(picture, wanted);
     if (i > 0 && size != batch.size)
       return invalid(
           "{}: the image comes to {} x {} pixels, but the first to {} x {}; send them apart, or set the image's 'size'",
@@ -125,7 +135,7 @@ auto ImageInput::convert(std::span<const std::string_view> encoded, const ImageL
 auto ImageInput::draw(std::string_view file, ImageSize size, std::byte* row) const -> Result<void> {
   // Reading a header again costs microseconds, and a large batch then holds one decoder at a time.
   PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
-  PORTICO_ASSIGN(const ImageHeader header, decoder->read_header());
+  PORTICO_ASSIGN(const ImageHeader header, read_header(*decoder, settings_));
   const Placement placement = place(header.orientation.upright(header.stored), size, settings_);
   TensorCanvas canvas{row, type_, size, map_};
   canvas.fill_around(placement, static_cast<float>(settings_.pad));

@@ -16,14 +16,17 @@ auto padded_shape(std::span<const std::string_view> texts, const TensorSpec& spe
     -> Result<Shape> {
   const auto longest = std::ranges::max_element(texts, {}, &std::string_view::size);
   const std::int64_t length = texts.empty() ? 0 : std::ssize(*longest);
-  const std::int64_t width = spec.shape->back() == any_size ? length + 1 : spec.shape->back();
+  const std::int64_t width = std::clamp(length + 1, spec.range_of(1).least, spec.range_of(1).most);
   if (length > width) {
     return invalid("element {} has {} bytes, but the model takes at most {}; shorten it", longest - texts.begin(),
                    length, width);
   }
 
   Shape shape{std::ssize(texts), width};
-  if (!spec.accepts(shape)) return invalid("got {} texts, expected {}", texts.size(), spec.shape->front());
+  if (const SizeRange rows = spec.range_of(0); !rows.contains(shape[0])) {
+    if (rows.is_fixed()) return invalid("got {} texts, expected {}", texts.size(), rows.least);
+    return invalid("got {} texts, expected from {} to {}", texts.size(), rows.least, rows.most);
+  }
   if (checked_element_count(shape).value_or(max_bytes + 1) > max_bytes) {
     return fail(
         Errc::too_large,

@@ -14,7 +14,7 @@ namespace portico {
 
 auto is_byte_matrix(const TensorSpec& spec) -> bool;
 
-/// One row for each text: as wide as the model's input, or else one wider than the longest. Takes no memory.
+/// One row for each text: one wider than the longest, or as near to that as the model allows. Takes no memory.
 auto padded_shape(std::span<const std::string_view> texts, const TensorSpec& spec, std::size_t max_bytes)
     -> Result<Shape>;
 
