@@ -1,0 +1,1 @@
+portico_test(ovms SOURCES config_test.cpp USES repository)
