@@ -1,9 +1,244 @@
+#include "repository/ovms/ovms.h"
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <format>
+#include <functional>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "base/version.h"
 #include "cli/peers/peers.h"
+#include "cli/shared_flags.h"
 
 namespace portico::cli {
+namespace {
 
-auto parse_ovms(std::string_view /*program*/, std::span<const std::string> /*arguments*/) -> ParsedServe {
-  return std::unexpected{2};
+struct Flag {
+  std::string_view name;
+  std::string_view text;  ///< Its help, or why it is refused.
+};
+
+constexpr auto model_flags = std::to_array<Flag>({
+    {"model_name", "The name of a single model"},
+    {"model_path", "Its folder of numbered versions, or its file"},
+    {"batch_size", "A number, -1, a range such as 1:8, or auto"},
+    {"shape", "Such as (1,3,224,224), auto, or a JSON object by input"},
+    {"layout", "Such as NHWC:NCHW, or a JSON object by tensor"},
+    {"color_format", "The model's and the request's, such as RGB:BGR"},
+    {"precision", "The request's type and the model's, such as uint8:fp32"},
+    {"mean", "Subtracted: a number, or one a channel"},
+    {"scale", "Divided by: a number, or one a channel"},
+    {"model_version_policy", R"(JSON, such as {"all": {}} [the latest])"},
+    {"nireq", "Runs at once [as many as the cores allow]"},
+    {"target_device", "An OpenVINO device [CPU]"},
+    {"plugin_config", "OpenVINO's properties, as a JSON object"},
+});
+
+constexpr auto idle_flags = std::to_array<std::string_view>({
+    "grpc_workers",
+    "rest_workers",
+    "grpc_max_threads",
+    "grpc_memory_quota",
+    "grpc_channel_arguments",
+    "cache_dir",
+    "trace_path",
+    "custom_node_resources_cleaner_interval_seconds",
+    "sequence_cleaner_poll_wait_minutes",
+    "max_sequence_number",
+});
+constexpr auto idle_switches = std::to_array<std::string_view>({"idle_sequence_cleanup", "verbose_response"});
+
+constexpr std::string_view no_cors = "cross-origin requests are not supported; put a proxy in front";
+constexpr std::string_view no_state = "stateful models are not supported; export the state as inputs and outputs";
+constexpr std::string_view no_generation = "generative models and their downloads are not supported";
+constexpr std::string_view no_editing =
+    "listing and editing are not supported; edit config.json, and check it with `portico inspect`";
+
+constexpr auto refused_flags = std::to_array<Flag>({
+    {"api_key_file", "API keys are not supported; put a proxy in front"},
+    {"allowed_origins", no_cors},
+    {"allowed_methods", no_cors},
+    {"allowed_headers", no_cors},
+    {"cpu_extension", "custom operators are not supported; export the model with standard ones"},
+    {"source_model", no_generation},
+    {"source_loras", no_generation},
+    {"task", no_generation},
+    {"gguf_filename", no_generation},
+    {"extra_quantization_params", no_generation},
+    {"allowed_media_domains", no_generation},
+    {"allowed_local_media_path", no_generation},
+    {"model_repository_path", "it is not supported; give --config_path, or --model_name with --model_path"},
+});
+
+constexpr auto refused_switches = std::to_array<Flag>({
+    {"allow_credentials", no_cors},
+    {"stateful", no_state},
+    {"low_latency_transformation", no_state},
+    {"pull", no_generation},
+    {"configure", no_generation},
+    {"overwrite_models", no_generation},
+    {"list_models", no_editing},
+    {"add_to_config", no_editing},
+    {"remove_from_config", no_editing},
+});
+
+struct Port {
+  std::uint16_t number = 0;
+  std::string addresses = "0.0.0.0";
+};
+
+struct Flags {
+  ServeCommand command{.server = {.rollout = {.poll_interval = std::chrono::seconds{1}, .readiness = Readiness::always},
+                                  .permissions = {.reload = {}}},
+                       .exit_unless_ready = false};
+  std::optional<std::string> config_path;
+  std::map<std::string, std::string> model;
+  Port grpc;
+  Port rest;
+  bool wants_metrics = false;
+  std::vector<std::string> idle;
+};
+
+auto dashed(std::string_view name) -> std::string { return std::format("--{}", name); }
+
+void add_source_flags(CLI::App& app, Flags& flags) {
+  app.add_option("--config_path", flags.config_path, "The config.json that lists the models")->type_name("FILE");
+  for (const auto& [name, help] : model_flags) {
+    const auto keep = [&flags, name](const std::string& text) {
+      if (!text.empty()) flags.model[std::string{name}] = text;
+    };
+    app.add_option_function<std::string>(dashed(name), keep, std::string{help});
+  }
+  add_duration_flag(app, "--file_system_poll_wait_seconds", flags.command.server.rollout.poll_interval,
+                    "How often to look for changes; 0 for never [1]");
+}
+
+void add_port_flags(CLI::App& app, Flags& flags) {
+  const auto add = [&](const std::string& name, const std::string& addresses, Port& port, const std::string& help) {
+    app.add_option(name, port.number, help)->type_name("PORT")->check(CLI::Range{0, 65535}.description(""));
+    app.add_option(addresses, port.addresses, "Its addresses, with commas between [0.0.0.0]")->type_name("HOSTS");
+  };
+  add("--port", "--grpc_bind_address", flags.grpc, "For gRPC; 0 for none. Every port speaks every protocol [0]");
+  add("--rest_port", "--rest_bind_address", flags.rest, "For REST; 0 for none [0]");
+}
+
+void add_log_flags(CLI::App& app, LogSettings& settings) {
+  const auto set_level = [&settings](const std::string& name) {
+    if (name == "WARNING") settings.least = log::Level::warning;
+    if (name == "ERROR") settings.least = log::Level::error;
+  };
+  app.add_option_function<std::string>("--log_level", set_level, "INFO, WARNING or ERROR; DEBUG and TRACE are as INFO")
+      ->transform(CLI::IsMember({"TRACE", "DEBUG", "INFO", "WARNING", "ERROR"}, CLI::ignore_case).description(""))
+      ->type_name("LEVEL");
+  const auto set_file = [&settings](const std::string& path) {
+    if (!path.empty()) settings.file = path;
+  };
+  app.add_option_function<std::string>("--log_path", set_file, "Also write the log here")->type_name("FILE");
+}
+
+void add_idle_flags(CLI::App& app, Flags& flags) {
+  const auto keeper = [&flags](std::string_view name) {
+    return [&flags, name](const auto&) { flags.idle.push_back(dashed(name)); };
+  };
+  for (const auto name : idle_flags) app.add_option_function<std::string>(dashed(name), keeper(name), "No effect");
+  for (const auto name : idle_switches) app.add_flag_function(dashed(name), keeper(name), "No effect");
+  app.add_flag("--metrics_enable", flags.wants_metrics, "No effect");
+  app.add_option("--metrics_list", "No effect");
+}
+
+/// Booleans take a value only after an equals sign, and `--stateful=false` asks for nothing.
+void add_refused_flags(CLI::App& app) {
+  const auto refusal = [](const Flag& flag) {
+    return [flag] { throw CLI::ValidationError{dashed(flag.name), std::string{flag.text}}; };
+  };
+  for (const Flag& flag : refused_flags) {
+    app.add_option_function<std::string>(
+        dashed(flag.name), [refuse = refusal(flag)](const auto&) { refuse(); }, "Refused");
+  }
+  for (const Flag& flag : refused_switches) app.add_flag_callback(dashed(flag.name), refusal(flag), "Refused");
+}
+
+auto source_of(const Flags& flags) -> Result<Source> {
+  if (flags.config_path) {
+    if (!flags.model.empty()) {
+      return invalid("{} does not go with --config_path; put it in that file", dashed(flags.model.begin()->first));
+    }
+    if (flags.config_path->contains("://")) return invalid("--config_path: remote storage is not supported");
+    return Source{.list = [path = *flags.config_path] { return ovms::list_config(path); }};
+  }
+  if (!flags.model.contains("model_name") || !flags.model.contains("model_path")) {
+    return invalid("give --config_path, or --model_name with --model_path");
+  }
+  PORTICO_TRY(ovms::entry_of_flags(flags.model));
+  return Source{.list = [model = flags.model] {
+    return ovms::entry_of_flags(model).transform([](ModelEntry entry) { return std::vector{std::move(entry)}; });
+  }};
+}
+
+auto listeners_of(const Flags& flags) -> Result<std::vector<Listener>> {
+  if (flags.grpc.number == flags.rest.number) {
+    if (flags.grpc.number == 0) return invalid("give --port, --rest_port or both");
+    return invalid("--port and --rest_port must differ");
+  }
+  std::vector<Listener> listeners;
+  for (const Port& port : {flags.rest, flags.grpc}) {
+    if (port.number == 0) continue;
+    for (const std::string_view address : absl::StrSplit(port.addresses, ',')) {
+      const std::string_view host = absl::StripAsciiWhitespace(address);
+      if (host.empty()) return invalid("a bind address is empty; give one such as 127.0.0.1");
+      listeners.push_back({std::string{host}, port.number});
+    }
+  }
+  return listeners;
+}
+
+auto notes_on(const Flags& flags) -> std::vector<std::string> {
+  std::vector<std::string> notes;
+  if (!flags.idle.empty()) notes.push_back("these flags have no effect: " + absl::StrJoin(flags.idle, ", "));
+  if (flags.wants_metrics) notes.push_back(std::format("--metrics_enable has no effect: {}", ovms::no_metrics));
+  if (flags.grpc.number != 0 && flags.rest.number != 0 && flags.grpc.addresses != flags.rest.addresses) {
+    notes.emplace_back("the bind addresses differ, but each port answers both REST and gRPC");
+  }
+  return notes;
+}
+
+auto complete(Flags& flags) -> Result<void> {
+  PORTICO_ASSIGN(flags.command.server.sources.emplace_back(), source_of(flags));
+  PORTICO_ASSIGN(flags.command.listeners, listeners_of(flags));
+  flags.command.notes = notes_on(flags);
+  return {};
+}
+
+}  // namespace
+
+auto parse_ovms(std::string_view program, std::span<const std::string> arguments) -> ParsedServe {
+  Flags flags;
+  CLI::App app{"Serves models with OpenVINO Model Server's flags and defaults.", std::string{program}};
+  app.set_version_flag("--version", std::format("portico {}", program_version()), "Print the version and exit");
+  add_hardware_flags(app, flags.command.server);
+  add_access_flags(app, flags.command.server);
+  add_limit_flags(app, flags.command.server);
+
+  app.option_defaults()->group(peer_flags)->take_last();
+  add_source_flags(app, flags);
+  add_port_flags(app, flags);
+  add_log_flags(app, flags.command.log);
+  add_idle_flags(app, flags);
+  add_refused_flags(app);
+  app.final_callback([&flags] {
+    if (const auto completed = complete(flags); !completed) throw CLI::ValidationError{completed.error().message};
+  });
+
+  PORTICO_TRY(parse_flags(app, arguments));
+  return std::move(flags.command);
 }
 
 }  // namespace portico::cli
