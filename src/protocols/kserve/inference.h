@@ -46,8 +46,9 @@ struct ReplyForm {
   std::stop_token abandoned;  ///< Set only if shared memory is used.
 
   auto delivery_of(std::size_t output) const -> Delivery {
-    if (!outputs.empty() && outputs[output].window.region) return Delivery::shared_memory;
-    return (outputs.empty() ? binary : outputs[output].binary.value_or(binary)) ? Delivery::binary : Delivery::json;
+    if (outputs.empty()) return binary ? Delivery::binary : Delivery::json;
+    if (outputs[output].window.region) return Delivery::shared_memory;
+    return outputs[output].binary.value_or(binary) ? Delivery::binary : Delivery::json;
   }
 };
 

@@ -38,7 +38,7 @@ struct CallTraits<QuickCall<In, Out>> {
   using Request = In;
   using Reply = Out;
 
-  static void run(QuickCall<In, Out> call, Services& services, const In& request, auto answer) {
+  static void run(QuickCall<In, Out> call, Services& services, const In& request, const auto& answer) {
     answer(call(services, request));
   }
 };

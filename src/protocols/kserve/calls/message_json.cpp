@@ -45,7 +45,7 @@ auto value_of(const Message& message, const FieldDescriptor* field, int index = 
     case FieldDescriptor::CPPTYPE_ENUM:
       return Json(std::string_view{get(&Reflection::GetEnum, &Reflection::GetRepeatedEnum)->name()});
     case FieldDescriptor::CPPTYPE_STRING:
-      return Json(as_utf8(get(&Reflection::GetString, &Reflection::GetRepeatedString)));
+      return boost::json::string(as_utf8(get(&Reflection::GetString, &Reflection::GetRepeatedString)));
     case FieldDescriptor::CPPTYPE_MESSAGE:
       return to_json(field->is_repeated() ? reflection.GetRepeatedMessage(message, field, index)
                                           : reflection.GetMessage(message, field));
