@@ -40,10 +40,11 @@ def add_arguments(_group: argparse._ArgumentGroup) -> None:
 
 def run(arguments: argparse.Namespace, cores: Cores) -> str:
     rows = [_time_many_models(cores, arguments.rounds)]
+    cycles = max(2, round(CYCLES * arguments.scale))
     try:
-        rows += _cycle_minilm(cores)
+        rows += _cycle_minilm(cores, cycles)
     except CannotRunError as error:
-        rows.append([f"{CYCLES} cycles of MiniLM", f"Not measured: {error}", ""])
+        rows.append([f"{cycles} cycles of MiniLM", f"Not measured: {error}", ""])
     return "## Rollouts\n\n" + table(["What", "Portico", "Target"], rows)
 
 
@@ -89,7 +90,7 @@ def _post(path: str, port: int) -> None:
             raise CannotRunError(f"{path} answered {reply.status}: {reply.read().decode()}")
 
 
-def _cycle_minilm(cores: Cores) -> list[list[str]]:
+def _cycle_minilm(cores: Cores, cycles: int) -> list[list[str]]:
     model = prepare("minilm")
     call = calls.encode(model, Transport.BINARY)
     with (
@@ -108,13 +109,13 @@ def _cycle_minilm(cores: Cores) -> list[list[str]]:
             return Resident(*levels)
 
         first = cycle(RELEASE_SECONDS)
-        for _ in range(CYCLES - 2):
+        for _ in range(cycles - 2):
             cycle(0)
         last = cycle(RELEASE_SECONDS)
 
     def row(state: str, before: int, after: int) -> list[str]:
         levels = f"{number(after / 1e6, ' MB')}, {number(after / before, 'x')} the first cycle's"
         verdict = _verdict(after <= MOST_GROWTH * before)
-        return [f"Resident after {CYCLES} cycles of MiniLM, {state}", levels, f"≤ {MOST_GROWTH}x: {verdict}"]
+        return [f"Resident after {cycles} cycles of MiniLM, {state}", levels, f"≤ {MOST_GROWTH}x: {verdict}"]
 
     return [row("unloaded", first.unloaded, last.unloaded), row("loaded", first.loaded, last.loaded)]

@@ -6,10 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from bench.machine import CACHE, PROGRAMS, Cores
-from bench.process import run_to_end
+from bench.loops import time_loop
+from bench.machine import CACHE, Cores
 from bench.rounds import CannotRunError
 from bench.serving import calls
 from bench.serving.load import Load
@@ -94,18 +92,8 @@ class Arena(ExitStack):
         return Cost(cpu / timed, timing.requests_per_second, timing.p50, timing.p99)
 
     def _bare_engine_turn(self, workload: Workload, model: Model) -> Cost:
-        folder = _empty_folder(BARE_ENGINE)
-        warm_up, timed = self._counts(workload.requests, workload)
-        command: list[str | int | Path] = [PROGRAMS / "bare_engine", "--model", model.path, "--output", folder / "out"]
-        for name, values in model.inputs.items():
-            values.tofile(folder / name)
-            command += ["--input", folder / name, "--shape", *values.shape]
-        times = run_to_end([*command, "--warm-up", warm_up, "--runs", timed], self._cores.contender)
-        with (folder / "out").open("rb") as file:
-            outputs = model.outputs.items()
-            model.check({name: np.fromfile(file, like.dtype, like.size).reshape(like.shape) for name, like in outputs})
-        cpu, wall = (int(nanoseconds) / 1e9 for nanoseconds in times.split())
-        return Cost(cpu / timed, timed / wall)
+        run = time_loop("bare_engine", model, *self._counts(workload.requests, workload), self._cores.contender)
+        return Cost(run.cpu, 1 / run.wall)
 
 
 def start_up_turn(contender: str, server: Server, models: Sequence[Model], core: int) -> StartUp:
