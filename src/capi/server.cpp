@@ -53,6 +53,7 @@ auto portico_server::listen(const std::string& host, std::uint16_t port) -> Outc
 void portico_server::stop(TimePoint deadline) {
   const InsideHostCall inside;
   gate_.close();
+  server_.request_stop();  // Or calls would go on waiting for their batches to fill.
   gate_.await_empty(deadline);
   giving_up_.request_stop();
   gate_.await_empty();

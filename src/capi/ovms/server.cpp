@@ -70,6 +70,10 @@ void OVMS_Server_::start(const OVMS_ServerSettings& settings, const OVMS_ModelsS
   if (models.config_path.empty()) {
     refuse(PORTICO_INVALID_ARGUMENT, "there is no configuration file; call OVMS_ModelsSettingsSetConfigPath");
   }
+  if (std::filesystem::path{models.config_path}.extension() != ".json") {  // It would be taken for a model.
+    refuse(PORTICO_INVALID_ARGUMENT, "the name of the configuration file {} must end in .json; rename it or link to it",
+           quote(models.config_path));
+  }
   const Addresses addresses = addresses_of(settings);
   start_log(settings.log_level, settings.log_path);
   for (const auto setter : settings.without_effect) log(OVMS_LOG_WARNING, std::format("{} has no effect", setter));
