@@ -41,6 +41,7 @@ struct Gap {
 auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
   return {
+      // Triton turns TLS on for --grpc-use-ssl-mutual=false too.
       {refused, "TLS is not supported; end it at a proxy in front", {"grpc-use-ssl"}, {"grpc-use-ssl-mutual"}},
       {refused,
        "restricted calls are not supported; check the header at a proxy in front",
@@ -118,7 +119,7 @@ class CommandLine {
 
   auto parse(std::span<const std::string> arguments) -> ParsedServe {
     PORTICO_TRY(parse_flags(app_, spell_out(arguments)));
-    // Triton would take the GPU unasked.
+    // Triton would take the GPU unasked, so its users expect that.
     if (std::error_code ignored; !settings().overrides.device && std::filesystem::exists("/dev/nvidiactl", ignored)) {
       command_.notes.emplace_back("only models with KIND_GPU use this machine's GPU; for all, add --device cuda");
     }
@@ -158,7 +159,8 @@ class CommandLine {
   void add_server_flags() {
     for (auto& [protocol, port, address, is_on] : endpoints_) {
       add("--allow-" + protocol, is_on, boolean, "Open that port. Each speaks both HTTP and gRPC [true]");
-      add(std::format("--{}-address", protocol), address, "HOST", std::format("[{}]", address));
+      add(std::format("--{}-address", protocol), address, "HOST",
+          std::format("The address to listen on [{}]", address));
       add(std::format("--{}-port", protocol), port, "PORT", std::format("0 picks a free one [{}]", port))
           ->check(CLI::Range{0, 65535}.description(""));
     }
@@ -168,16 +170,16 @@ class CommandLine {
     as_peer_flag(add_duration_flag(app_, "--exit-timeout-secs", command_.longest_drain,
                                    "How long accepted requests may take once told to stop [30]"),
                  "SECONDS");
-    add("--log-info", log_info_, boolean, "[true]");
-    add("--log-warning", log_warning_, boolean, "[true]");
-    add("--log-error", log_error_, boolean, "[true]");
+    add("--log-info", log_info_, boolean, "Log what loads and unloads [true]");
+    add("--log-warning", log_warning_, boolean, "Log warnings; turned off only with --log-info [true]");
+    add("--log-error", log_error_, boolean, "Errors are logged either way [true]");
     add("--log-file", log_file_, "FILE", "Written as well as standard error");
   }
 
   void add_gaps() {
     for (const Gap& gap : gaps_) {
-      const std::string help = gap.kind == Gap::Kind::idle ? "No effect" : "Refused";
-      for (const std::string& name : gap.switches) add("--" + name, switches_[name], boolean, help + " if true");
+      const auto help = std::format("{}: {}", gap.kind == Gap::Kind::idle ? "No effect" : "Refused", gap.reason);
+      for (const std::string& name : gap.switches) add("--" + name, switches_[name], boolean, help);
       for (const std::string& name : gap.others) add("--" + name, unread_, "VALUE", help);
     }
   }
@@ -203,7 +205,7 @@ class CommandLine {
     return spelt;
   }
 
-  /// Among the peer's.
+  /// The one flag of the peer's that has this name, or else whose name starts so.
   auto find_flag(const std::string& start) const -> const CLI::Option* {
     if (const CLI::Option* exact = app_.get_option_no_throw(start)) {
       return exact->get_group() == peer_flags ? exact : nullptr;

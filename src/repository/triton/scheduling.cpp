@@ -40,8 +40,9 @@ auto read_queue(const inference::ModelDynamicBatching& given, const Key& key, Mo
   if (queue.priority_levels == 0) {
     constexpr std::string_view reason = "there are no priority_levels";
     if (given.default_priority_level() != 0) spec.notes.push_back(key["default_priority_level"].has_no_effect(reason));
-    if (!given.priority_queue_policy().empty())
+    if (!given.priority_queue_policy().empty()) {
       spec.notes.push_back(key["priority_queue_policy"].has_no_effect(reason));
+    }
     return {};
   }
 

@@ -23,8 +23,9 @@ auto parameter(std::string_view key, std::string_view value) -> std::string {
 
 auto accelerator(std::string_view device, std::string_view name, const Cases& parameters = {}) -> std::string {
   std::string text = std::format("{}_execution_accelerator {{ name: '{}'", device, name);
-  for (const auto& [key, value] : parameters)
+  for (const auto& [key, value] : parameters) {
     text += std::format(" parameters {{ key: '{}' value: '{}' }}", key, value);
+  }
   return text + " }\n";
 }
 
