@@ -20,7 +20,7 @@ constexpr std::int64_t too_large = 100;
 
 /// Answers with the size that it was compiled for, as its output's shape.
 struct SizedReplica final : Replica {
-  SizedReplica(std::int64_t size, std::atomic<int>& alive) : size{size}, alive{alive} { ++alive; }
+  SizedReplica(std::int64_t compiled_for, std::atomic<int>& count) : size{compiled_for}, alive{count} { ++alive; }
   ~SizedReplica() override { --alive; }
 
   auto run(const Batch& /*batch*/, OutputAllocator& /*allocator*/) -> Result<std::vector<Tensor>> override {
