@@ -155,6 +155,15 @@ def test_a_loaded_model_no_longer_needs_its_files(tmp_path):
                 assert_allclose(values, before[model][name], atol=1e-5)
 
 
+@pytest.mark.skipif(BINARY.parents[1].name in {"asan", "tsan"}, reason="a sanitizer aborts when `new` fails")
+def test_a_shape_too_large_for_memory_fails_only_its_model(tmp_path):
+    write_versions(tmp_path / "m", 4)
+    config = write_config(tmp_path, {"m": {}, "vast": {"base_path": "m", "shape": "(1000000000,1000000)"}})
+    with ovms("--config_path", config) as server:
+        assert infer(server, "m", x=ONE)["y"] == 4
+        assert_mentions(server.log, "model 'vast' cannot be served", "memory")
+
+
 @pytest.fixture
 def mixed_config(tmp_path):
     write_versions(tmp_path / "m", 4)

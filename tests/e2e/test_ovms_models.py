@@ -3,6 +3,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -27,6 +28,7 @@ GRAPHS = {
     "flat": "(float[1, 3, 2, 2] x) => (float[1, 2] y) { row = Flatten(x)  y = MatMul(row, dense) }",
     "pair": "(float[1, 2] a, float[1, 2] b) => (float[1, 2] y) { y = Sub(a, b) }",
     "relative": "(float[1, 2] x) => (float[1, 2] y) { top = ReduceMax(x)  y = Div(x, top) }",
+    "crop": "(float[1, 4] x) => (float[1, 2] y) <int64[4] pads = {0, -1, 0, -1}> { y = Pad(x, pads) }",
     "text": "(uint8[1, 4] x) => (uint8[1, 4] rows, uint8[1, 4] echo_string) { rows = Abs(x)  echo_string = Abs(x) }",
 }
 NHWC = {"layout": "NHWC:NCHW"}
@@ -43,6 +45,7 @@ MODELS = {
     "auto_flat": ("flat", {"shape": {"x": "auto"}}),
     "free_flat": ("flat", {"shape": "(-1,3,-1,-1)"}),
     "auto_pair": ("pair", {"shape": "auto"}),
+    "auto_crop": ("crop", {"shape": "auto"}),
     "auto_text": ("text", {"shape": "auto"}),
     "ranged_text": ("text", {"shape": "(1:2,3:6)"}),
     "transposed": ("conv", {"layout": {"x": "NHWC:NCHW", "y": "NHWC:NCHW"}, "shape": "(1,5,6,3)"}),
@@ -62,7 +65,7 @@ FAULTY = {
     "bad_property": ("conv", {"plugin_config": {"WARP": "9"}}, ["WARP"]),
     "bad_device": ("conv", {"target_device": "NPU.7"}, ["'NPU.7'", "--device cpu"]),
     "cuda": ("conv", {"target_device": "cuda"}, ["onnxruntime", "--device cpu"]),
-    "bad_shape": ("conv", {"shape": "(1,4,4,4)"}, ["cannot take the sizes", "'x' as [1,4,4,4]"]),
+    "bad_shape": ("conv", {"shape": "(1,4,4,4)"}, ["cannot take the sizes", "'x' as [1,4,4,4]", "at Convolution"]),
     "bad_name": ("conv", {"shape": {"z": "auto"}}, ["'z'", "inputs are 'x'"]),
     "bad_layout": ("conv", {"layout": "NC"}, ["input 'x'", "layout 'NC' does not fit"]),
     "unnamed": ("pair", {"shape": "(2,2)"}, ["must name its input", "'a', 'b'"]),
@@ -137,6 +140,19 @@ def test_sizes_that_the_weights_do_not_fit_are_refused(server, model):
         assert_mentions(refusal(server, model, x=sample(2, 3, 1, 1)), "input 'x' of shape [2, 3, 1, 1]")
         x = sample(*shape)
         assert_allclose(infer(server, model, x=x)["y"], x.reshape(-1, 12) @ DENSE, atol=1e-5)
+
+
+def test_a_model_that_needs_fixed_sizes_is_compiled_for_each(server):
+    for width in [4, 9, 3, 9]:
+        x = sample(2, width)
+        assert_array_equal(infer(server, "auto_crop", x=x)["y"], x[:, 1:-1])
+    assert_mentions(refusal(server, "auto_crop", x=sample(2, 1)), "cannot crop 2 elements from an axis of 1")
+    assert_mentions(server.log, "model 'auto_crop': a request with new sizes waits for the model to compile")
+
+
+def test_the_log_says_once_where_ovms_would_use_bf16(server):
+    has_bf16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    assert server.log.count("model 'plain': it runs in FP32, where OVMS would use BF16") == has_bf16
 
 
 def test_an_unnamed_auto_covers_every_input(server):
@@ -229,6 +245,14 @@ def test_each_format(server, model, record):
     assert outputs.keys() == recorded["outputs"].keys()
     for name, rows in recorded["outputs"].items():
         assert_allclose(outputs[name], rows, atol=1e-5)
+
+
+def test_tflite_goes_by_its_tensors_names(server):
+    recorded = json.loads((EXPORTED / "tensorflow.json").read_text())
+    inputs = {f"serving_default_{name}:0": np.float32(rows) for name, rows in recorded["inputs"].items()}
+    outputs = infer(server, "tflite", **inputs)
+    for rows in recorded["outputs"].values():
+        assert any(np.shape(rows) == got.shape and np.allclose(got, rows, atol=1e-5) for got in outputs.values())
 
 
 @pytest.mark.parametrize("model", FAULTY)

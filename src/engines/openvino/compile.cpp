@@ -1,6 +1,8 @@
 #include "engines/openvino/compile.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
 #include <ranges>
 #include <string_view>
 #include <vector>
@@ -37,14 +39,22 @@ auto refuse_unsafe_crops(const ov::Model& model) -> Result<void> {
   for (const auto& node : model.get_ordered_ops()) {
     if (std::string_view{node->get_type_name()} != "Pad") continue;
     const ov::PartialShape shape = node->get_input_partial_shape(0);
+    std::map<std::int64_t, std::int64_t> cropped;  // By axis.
     for (const std::size_t side : {1, 2}) {
       const auto pads = ov::as_type_ptr<ov::op::v0::Constant>(node->get_input_node_shared_ptr(side));
       if (!pads) continue;
       for (const auto [axis, pad] : std::views::enumerate(pads->cast_vector<std::int64_t>())) {
-        if (pad >= 0 || (shape.rank().is_static() && shape[axis].is_static())) continue;
+        if (pad < 0) cropped[axis] -= pad;
+      }
+    }
+    for (const auto& [axis, count] : cropped) {
+      if (shape.rank().is_dynamic() || shape[axis].is_dynamic()) {
         return fail(Errc::unsupported,
                     "OpenVINO cannot safely crop a free axis with operator 'Pad'; export the model with fixed sizes, "
                     "or use an ONNX model with --engine onnxruntime");
+      }
+      if (const std::int64_t size = shape[axis].get_length(); count > size) {
+        return invalid("the model's Pad operator cannot crop {} elements from an axis of {}", count, size);
       }
     }
   }
