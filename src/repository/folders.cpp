@@ -86,6 +86,8 @@ auto companion_paths(fs::path folder) -> std::vector<fs::path> {
 auto export_folders(const fs::path& folder) -> std::vector<fs::path> {
   std::vector exports{folder / "onnx", folder / "openvino"};
   std::erase_if(exports, [&](const fs::path& path) { return !is_present(path) || !describes_one_model(folder); });
+  // Where Triton keeps a SavedModel, which needs no config there.
+  if (const fs::path saved = folder / "model.savedmodel"; is_present(saved)) exports.push_back(saved);
   return exports;
 }
 

@@ -35,7 +35,7 @@ auto folders_of(const ModelFile& file) -> ModelFolders;
 /// Where the files that describe a model in `folder` could be, whether or not they are.
 auto companion_paths(std::filesystem::path folder) -> std::vector<std::filesystem::path>;
 
-/// The subfolders, best first, where a model laid out as on the Hugging Face Hub has its exports.
+/// The subfolders, best first, where a model laid out as on the Hugging Face Hub, or for Triton, has its exports.
 auto export_folders(const std::filesystem::path& folder) -> std::vector<std::filesystem::path>;
 
 /// A link keeps its own name; "." and ".." take that of the folder they mean.

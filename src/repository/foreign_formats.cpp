@@ -102,6 +102,8 @@ constexpr std::array foreign_formats{
                   "Export it as a SavedModel",
                   "pip install tensorflow && python -c 'import sys, keras; "
                   "keras.models.load_model(sys.argv[1], compile=False).export(sys.argv[2])' {file} {export}"},
+    ForeignFormat{[](const FileSample& file) { return file.extension == ".plan"; }, "a TensorRT plan",
+                  "Put the ONNX file that it was built from beside it, and serve that", "portico serve {onnx}"},
     ForeignFormat{[](const FileSample& file) { return file.extension == ".mindir"; }, "a MindSpore MindIR model",
                   "If its shapes are fixed, export it to ONNX, with an example of its input in input.npy",
                   "pip install mindspore && python -c 'import sys, numpy, mindspore as m; "

@@ -253,6 +253,12 @@ def test_inspect_reports_a_whole_repository(repository):
     assert models["simple"]["inputs"][0]["shape"] == [-1, 16]
 
 
+def test_inspect_knows_tritons_files_without_a_config(tmp_path):
+    add_model(tmp_path, "saved", files={"model.savedmodel": EXPORTED / "saved_model"})
+    (add_model(tmp_path, "plan") / "1/model.plan").write_bytes(b"ftrt")
+    assert_mentions(run("inspect", tmp_path).stdout, "saved, version 1", "model.plan' is a TensorRT plan")
+
+
 def test_a_config_that_does_not_fit_its_model_says_why(tmp_path):
     add_warm_lookup(tmp_path, "cold", [0, 7])
     add_model(tmp_path, "misnamed", 'input { name: "z" }', times(1))
