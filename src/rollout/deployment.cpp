@@ -141,8 +141,12 @@ void Deployment::run(Done done, std::move_only_function<Result<void>()> job) {
 auto Deployment::load_at_start() -> Result<void> {
   PORTICO_TRY(list_sources());
   for (const std::string& name : settings_.only.value_or({})) {
-    PORTICO_ASSIGN(Model * model, find(name));
-    model->is_wanted = true;
+    if (const auto model = find(name)) {
+      (*model)->is_wanted = true;
+    } else {
+      log::error("{}", model.error().message);
+      catalog_.publish(name, {.error = model.error()});
+    }
   }
   std::ignore = update_all(Look::asked);
   has_started_ = true;

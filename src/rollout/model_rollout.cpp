@@ -72,7 +72,8 @@ auto ModelRollout::advance(const std::stop_token& give_up) -> Result<void> {
   });
   if (!outline_is_changing_) set_problem(plan_error_.or_else([this] { return clash_ ? clash_ : missing_version(); }));
   publish();
-  if (const auto& failure = problem_ ? problem_ : first_failure_) return Failure{*failure};
+  const bool only_lacks_versions = default_ && !plan_error_ && !clash_;
+  if (const auto& failure = problem_ && !only_lacks_versions ? problem_ : first_failure_) return Failure{*failure};
   return {};
 }
 

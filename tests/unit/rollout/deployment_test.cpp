@@ -89,6 +89,16 @@ TEST_F(Deploying, OnlyTheModelsAskedForAreLoaded) {
   EXPECT_EQ(call(&Deployment::load, "../all/a"), "no source has a model '../all/a'; their models are 'a', 'b'");
 }
 
+TEST_F(Deploying, AMissingModelThatIsAskedForFailsAlone) {
+  write("all/b/1/model", "b");
+  must(start({.readiness = Readiness::every_model, .only = {{"a", "b"}}}));
+  EXPECT_EQ(answer("b"), "b");
+  EXPECT_FALSE(catalog.is_ready());
+  write("all/a/1/model", "a");
+  EXPECT_EQ(call(&Deployment::load, "a"), "no error");
+  EXPECT_TRUE(catalog.is_ready());
+}
+
 TEST_F(Deploying, AModelLeavesWithItsFolderButNotWithItsWholeSource) {
   write("all/a/1/model", "a");
   write("all/b/1/model", "b");

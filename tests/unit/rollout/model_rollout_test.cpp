@@ -172,6 +172,8 @@ TEST_F(Rollout, PoliciesChooseVersions) {
   EXPECT_EQ(answer(), "3");
   EXPECT_THAT(served_under({.kind = Kind::all}), ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(errors, IsEmpty());
+  EXPECT_THAT(served_under({.kind = Kind::listed, .numbers = {4, 9}}), ::testing::Contains(4));
+  EXPECT_THAT(errors, ElementsAre(HasSubstr("version 9, which is not there")));
 }
 
 TEST_F(Rollout, AnAliasMovesOnlyToAVersionThatServes) {
