@@ -36,7 +36,7 @@ auto main(int argc, char** argv) -> int {
   ByteBudget budget{usable_memory() / 4};
   WorkerPool workers{1};
   Transport transport{{router, budget, workers, {}}, 1};
-  if (const auto address = transport.listen("127.0.0.1", *port); !address) {
+  if (const auto address = transport.listen({"127.0.0.1", *port}); !address) {
     std::println(stderr, "{}", address.error().message);
     return 1;
   }

@@ -46,7 +46,7 @@ auto portico_server::check_running() const -> Outcome<> {
 auto portico_server::listen(const std::string& host, std::uint16_t port) -> Outcome<std::uint16_t> {
   const std::scoped_lock lock{lifecycle_};
   PORTICO_TRY(check_running());
-  PORTICO_ASSIGN(const transport::Address bound, server_.listen(host, port));
+  PORTICO_ASSIGN(const transport::Address bound, server_.listen({host, port}));
   return bound.port;
 }
 

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -10,13 +9,9 @@
 
 #include "base/log.h"
 #include "server/settings.h"
+#include "transport/address.h"
 
 namespace portico::cli {
-
-struct Listener {
-  std::string host;
-  std::uint16_t port = 0;  ///< 0 picks a free one.
-};
 
 struct LogSettings {
   log::Level least = log::Level::info;
@@ -25,7 +20,7 @@ struct LogSettings {
 
 struct ServeCommand {
   ServerSettings server;
-  std::vector<Listener> listeners;
+  std::vector<transport::Address> listeners;
   bool exit_unless_ready = true;  ///< Once the models asked for at start have been tried.
   Duration longest_drain = std::chrono::seconds{30};
   LogSettings log;

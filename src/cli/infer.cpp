@@ -100,7 +100,7 @@ auto call_local(const InferCommand& command) -> Result<std::string> {
   Server server{std::move(settings)};
   PORTICO_TRY(server.load_models());
   PORTICO_TRY(check_loaded(name, server.catalog().status_of(name).value_or(ModelStatus{})));
-  PORTICO_ASSIGN(const transport::Address address, server.listen("127.0.0.1", 0));
+  PORTICO_ASSIGN(const transport::Address address, server.listen({"127.0.0.1", 0}));
   return call({address.host, address.port, name}, command);
 }
 

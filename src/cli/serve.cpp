@@ -7,6 +7,7 @@
 #include <ranges>
 #include <thread>
 
+#include <absl/strings/strip.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -72,28 +73,40 @@ auto local_url_of(const transport::Address& address) -> std::string {
   return url_of(address.host == "::" ? "::1" : address.host, address.port);
 }
 
-void print_summary(const Catalog& catalog, std::span<const transport::Address> addresses) {
-  const std::string url = local_url_of(addresses.front());
+auto name_of(transport::Protocols protocols) -> std::string_view {
+  if (protocols == transport::Protocols::http_and_grpc) return "HTTP and gRPC";
+  return protocols == transport::Protocols::http ? "HTTP" : "gRPC";
+}
+
+auto first_call(const ModelStatuses& models, const transport::Address& address) -> std::string {
+  const std::string url = local_url_of(address);
+  if (address.protocols == transport::Protocols::grpc) {
+    return std::format("grpcurl -plaintext {} list", absl::StripPrefix(url, "http://"));
+  }
+  for (const ModelStatus& model : std::views::values(models)) {
+    if (model.default_version) return example_call(*model.versions.at(*model.default_version).model, url);
+  }
+  return std::format("curl -X POST {}/v2/repository/index", url);
+}
+
+void print_summary(const ModelStatuses& models, std::span<const transport::Address> addresses) {
   std::string text;
-  std::string example;
-  for (const ModelStatus& model : catalog.statuses() | std::views::values) {
+  for (const ModelStatus& model : std::views::values(models)) {
     for (const VersionStatus& version : std::views::values(model.versions)) {
       if (version.model) text += summarize(*version.model, model.aliases) + '\n';
     }
-    if (example.empty() && model.default_version) {
-      example = example_call(*model.versions.at(*model.default_version).model, url);
-    }
   }
-  if (example.empty()) example = std::format("curl -X POST {}/v2/repository/index", url);
-  for (const auto& [host, port] : addresses) text += std::format("Serving HTTP and gRPC on {}\n", url_of(host, port));
-  std::print("{}\nTry it:\n  {}\n", text, example);
+  for (const auto& [host, port, protocols] : addresses) {
+    text += std::format("Serving {} on {}\n", name_of(protocols), url_of(host, port));
+  }
+  std::print("{}\nTry it:\n  {}\n", text, first_call(models, addresses.front()));
   std::ignore = std::fflush(stdout);
 }
 
 auto start(Server& server, const ServeCommand& command, const std::stop_token& give_up) -> Result<void> {
   std::vector<transport::Address> addresses;
-  for (const auto& [host, port] : command.listeners) {
-    PORTICO_ASSIGN(addresses.emplace_back(), server.listen(host, port));
+  for (const transport::Address& address : command.listeners) {
+    PORTICO_ASSIGN(addresses.emplace_back(), server.listen(address));
   }
   const Result<void> loaded = server.load_models(give_up);
   if (give_up.stop_requested()) return {};
@@ -102,7 +115,7 @@ auto start(Server& server, const ServeCommand& command, const std::stop_token& g
     if (command.server.rollout.readiness == Readiness::any_model) return invalid("there is no model to serve");
     return invalid("not every model can be served; mend them, or start with --exit-on-error=false");
   }
-  print_summary(server.catalog(), addresses);
+  print_summary(server.catalog().statuses(), addresses);
   return {};
 }
 

@@ -61,13 +61,13 @@ Server::Server(ServerSettings settings)
 
 Server::~Server() { stop(Clock::now()); }
 
-auto Server::listen(const std::string& host, std::uint16_t port) -> Result<transport::Address> {
+auto Server::listen(const transport::Address& address) -> Result<transport::Address> {
   if (!transport_) {
     // As many as there are workers, since tiny models run on them. Whichever have nothing to do sleep.
     transport_ = std::make_unique<transport::Transport>(
         transport::Services{router_, budget_, decoding_, settings_.limits}, workers_.size());
   }
-  return transport_->listen(host, port);
+  return transport_->listen(address);
 }
 
 auto Server::load_models(const std::stop_token& give_up) -> Result<void> { return deployment_->start(give_up); }

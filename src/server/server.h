@@ -27,7 +27,7 @@ class Server {
   ~Server();
 
   /// Health checks are answered from here on, also while models load.
-  auto listen(const std::string& host, std::uint16_t port) -> Result<transport::Address>;
+  auto listen(const transport::Address& address) -> Result<transport::Address>;
 
   /// Call it once. It tries the models asked for at start, and from then on follows their files. A model that fails
   /// does not stop the rest, and the catalog says why. Fails only if the settings or a whole source are unusable.

@@ -77,6 +77,9 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
   enum class Input { open, ended, reported };
 
   auto open(const RequestHead& head) -> Result<void> {
+    if (stream_.services().protocols == Protocols::http) {
+      return fail(Errc::unsupported, "this port answers no gRPC; call the server's gRPC port");
+    }
     const GrpcHandler* handler = stream_.services().router.find_grpc(head.target);
     if (!handler) return fail(Errc::unsupported, "there is no method {}", quote(head.target));
     if (head.method != "POST") return invalid("the HTTP method is {}, expected POST", quote(head.method));

@@ -16,6 +16,9 @@ HttpUpload::HttpUpload(RequestHead&& head, Router::Match match, Encoding encodin
 
 auto HttpUpload::begin(RequestHead head, std::optional<std::size_t> content_length, const Services& services)
     -> std::expected<HttpUpload, HttpResponse> {
+  if (services.protocols == Protocols::grpc) {
+    return std::unexpected{error_response(404, "this port answers only gRPC; call the server's HTTP port")};
+  }
   auto match = services.router.match(head.method, head.path());
   if (!match) return std::unexpected{std::move(match).error()};
 

@@ -66,6 +66,7 @@ class Shard {
 struct Listener {
   Acceptor acceptor;
   Timer pause;
+  const Services* services;
 };
 
 auto bind(Acceptor& acceptor, const std::string& host, std::uint16_t port) -> Result<Address> {
@@ -97,9 +98,12 @@ class Transport::Impl {
  public:
   Impl(const Services& services, unsigned threads) : services_{services}, shards_(threads) {}
 
-  auto listen(const std::string& host, std::uint16_t port) -> Result<Address> {
-    Listener listener{Acceptor{home().executor()}, Timer{home().executor()}};
-    PORTICO_ASSIGN(Address address, bind(listener.acceptor, host, port));
+  auto listen(const Address& wanted) -> Result<Address> {
+    Services& services = services_by_port_.emplace_back(services_);
+    services.protocols = wanted.protocols;
+    Listener listener{Acceptor{home().executor()}, Timer{home().executor()}, &services};
+    PORTICO_ASSIGN(Address address, bind(listener.acceptor, wanted.host, wanted.port));
+    address.protocols = wanted.protocols;
     home().post(
         [this, listener = std::move(listener)] mutable { accept(listeners_.emplace_back(std::move(listener))); });
     return address;
@@ -137,13 +141,15 @@ class Transport::Impl {
         listener.pause.async_wait([this, &listener](error_code) { accept(listener); });
         return;
       }
-      shard.loop().post(
-          [this, &shard, socket = std::move(socket)] mutable { shard.adopt(std::move(socket), services_); });
+      shard.loop().post([services = listener.services, &shard, socket = std::move(socket)] mutable {
+        shard.adopt(std::move(socket), *services);
+      });
       accept(listener);
     });
   }
 
   Services services_;
+  std::list<Services> services_by_port_;
   std::deque<Shard> shards_;
   std::list<Listener> listeners_;  // On the first loop.
   std::size_t accepted_ = 0;
@@ -154,9 +160,7 @@ class Transport::Impl {
 Transport::Transport(const Services& services, unsigned threads) : impl_{std::make_unique<Impl>(services, threads)} {}
 Transport::~Transport() { drain(Clock::now()); }  // NOLINT(bugprone-exception-escape): threads must not outlive it.
 
-auto Transport::listen(const std::string& host, std::uint16_t port) -> Result<Address> {
-  return impl_->listen(host, port);
-}
+auto Transport::listen(const Address& address) -> Result<Address> { return impl_->listen(address); }
 
 void Transport::drain(TimePoint deadline) { impl_->drain(deadline); }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <string>
 
 #include "base/clock.h"
 #include "base/result.h"
@@ -10,20 +8,15 @@
 
 namespace portico::transport {
 
-struct Address {
-  std::string host;  ///< Numeric.
-  std::uint16_t port = 0;
-};
-
-/// Listening sockets and their I/O threads. Every port speaks HTTP/1.1, HTTP/2 and gRPC.
+/// Listening sockets and their I/O threads. A port can speak HTTP/1.1, HTTP/2 and gRPC at once.
 /// Call it from one thread. Destroy it only after the workers have finished, since they answer through it.
 class Transport {
  public:
   Transport(const Services& services, unsigned threads);
   ~Transport();
 
-  /// Starts accepting, and gives the address bound. Port 0 picks a free one.
-  auto listen(const std::string& host, std::uint16_t port) -> Result<Address>;
+  /// Starts accepting, and gives the address bound, with a numeric host. Port 0 picks a free one.
+  auto listen(const Address& address) -> Result<Address>;
 
   /// Stops accepting, and waits for accepted requests to be answered. Those left at `deadline` are cancelled.
   void drain(TimePoint deadline);

@@ -126,7 +126,7 @@ void add_port_flags(CLI::App& app, Flags& flags) {
     app.add_option(name, port.number, help)->type_name("PORT")->check(CLI::Range{0, 65535}.description(""));
     app.add_option(addresses, port.addresses, "Its addresses, with commas between [0.0.0.0]")->type_name("HOSTS");
   };
-  add("--port", "--grpc_bind_address", flags.grpc, "For gRPC; 0 for none. Every port speaks every protocol [0]");
+  add("--port", "--grpc_bind_address", flags.grpc, "For gRPC; 0 for none [0]");
   add("--rest_port", "--rest_bind_address", flags.rest, "For REST; 0 for none [0]");
 }
 
@@ -183,18 +183,19 @@ auto source_of(const Flags& flags) -> Result<Source> {
   }};
 }
 
-auto listeners_of(const Flags& flags) -> Result<std::vector<Listener>> {
+auto listeners_of(const Flags& flags) -> Result<std::vector<transport::Address>> {
   if (flags.grpc.number == flags.rest.number) {
     if (flags.grpc.number == 0) return invalid("give --port, --rest_port or both");
     return invalid("--port and --rest_port must differ");
   }
-  std::vector<Listener> listeners;
-  for (const Port& port : {flags.rest, flags.grpc}) {
+  using enum transport::Protocols;
+  std::vector<transport::Address> listeners;
+  for (const auto& [port, protocols] : {std::pair{flags.rest, http}, std::pair{flags.grpc, grpc}}) {
     if (port.number == 0) continue;
     for (const std::string_view address : absl::StrSplit(port.addresses, ',')) {
       const std::string_view host = absl::StripAsciiWhitespace(address);
       if (host.empty()) return invalid("a bind address is empty; give one such as 127.0.0.1");
-      listeners.push_back({std::string{host}, port.number});
+      listeners.push_back({std::string{host}, port.number, protocols});
     }
   }
   return listeners;
@@ -204,9 +205,6 @@ auto notes_on(const Flags& flags) -> std::vector<std::string> {
   std::vector<std::string> notes;
   if (!flags.idle.empty()) notes.push_back("these flags have no effect: " + absl::StrJoin(flags.idle, ", "));
   if (flags.wants_metrics) notes.push_back(std::format("--metrics_enable has no effect: {}", ovms::no_metrics));
-  if (flags.grpc.number != 0 && flags.rest.number != 0 && flags.grpc.addresses != flags.rest.addresses) {
-    notes.emplace_back("the bind addresses differ, but each port answers both REST and gRPC");
-  }
   return notes;
 }
 

@@ -269,14 +269,15 @@ class CommandLine {
 
   void choose_listeners() {
     for (const auto& [protocol, port, address, is_on] : endpoints_) {
-      if (!is_on) {
-        command_.notes.push_back(
-            std::format("--allow-{0}=false closes its port, but the other port answers {0} too", protocol));
-        continue;
+      if (!is_on) continue;
+      using enum transport::Protocols;
+      const std::string host{absl::StripSuffix(absl::StripPrefix(address, "["), "]")};
+      auto& listeners = command_.listeners;
+      if (port != 0 && !listeners.empty() && listeners.front().host == host && listeners.front().port == port) {
+        listeners.front().protocols = http_and_grpc;
+      } else {
+        listeners.push_back({host, port, protocol == "http" ? http : grpc});
       }
-      const Listener listener{std::string{absl::StripSuffix(absl::StripPrefix(address, "["), "]")}, port};
-      const auto is_same = [&](const Listener& other) { return other.host == listener.host && other.port == port; };
-      if (port == 0 || std::ranges::none_of(command_.listeners, is_same)) command_.listeners.push_back(listener);
     }
     if (command_.listeners.empty()) {
       throw CLI::ValidationError{"--allow-http", "it and --allow-grpc are both false; turn one on"};
