@@ -147,6 +147,7 @@ portico_error* portico_server_free(portico_server* server);
 /* ---- The state of models ---- */
 
 typedef enum portico_state {
+  PORTICO_STATE_NONE = 0, /* No model is in it. */
   PORTICO_STATE_LOADING = 1,
   PORTICO_STATE_SERVING = 2,
   PORTICO_STATE_UNLOADING = 3, /* Out of service, but requests still hold it. */
@@ -171,6 +172,7 @@ void portico_index_free(portico_index* index);
 
 /* Data is row-major, in the machine's byte order. */
 typedef enum portico_type {
+  PORTICO_TYPE_NONE = 0, /* That of a null handle. */
   PORTICO_TYPE_BOOL = 1, /* A byte that is 0 or 1. */
   PORTICO_TYPE_UINT8 = 2,
   PORTICO_TYPE_UINT16 = 3,

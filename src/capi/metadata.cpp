@@ -75,17 +75,19 @@ void portico_metadata_free(portico_metadata* metadata) { delete metadata; }
 auto portico_spec_name(const portico_spec* spec) -> const char* { return spec ? spec->name.c_str() : ""; }
 
 auto portico_spec_type(const portico_spec* spec) -> portico_type {
-  return spec ? public_type(spec->type) : portico_type{};
+  return spec ? public_type(spec->type) : PORTICO_TYPE_NONE;
 }
 
-auto portico_spec_is_optional(const portico_spec* spec) -> bool { return spec && spec->optional; }
+auto portico_spec_is_optional(const portico_spec* spec) -> bool { return spec != nullptr && spec->optional; }
 
 auto portico_spec_takes_pictures(const portico_spec* spec) -> bool {
-  return spec && spec->also_takes == Encoded::images;
+  return spec != nullptr && spec->also_takes == Encoded::images;
 }
 
-auto portico_spec_takes_text(const portico_spec* spec) -> bool { return spec && spec->also_takes == Encoded::text; }
-auto portico_spec_has_shape(const portico_spec* spec) -> bool { return spec && spec->shape; }
+auto portico_spec_takes_text(const portico_spec* spec) -> bool {
+  return spec != nullptr && spec->also_takes == Encoded::text;
+}
+auto portico_spec_has_shape(const portico_spec* spec) -> bool { return spec != nullptr && spec->shape.has_value(); }
 
 auto portico_spec_rank(const portico_spec* spec) -> size_t {
   return portico_spec_has_shape(spec) ? spec->shape->size() : 0;

@@ -55,6 +55,7 @@ auto too_small(const std::string& name, std::size_t needed_size, std::size_t cap
 auto OutputBuffers::plan(const portico_request& request, const Signature& signature)
     -> Result<std::vector<WantedOutput>> {
   std::vector<WantedOutput> wanted;
+  wanted.reserve(request.selected.size());
   for (const std::string& name : request.selected) wanted.push_back({name});
   if (request.buffers.empty()) return wanted;
 

@@ -58,7 +58,7 @@ void portico_response_free(portico_response* response) { delete response; }
 auto portico_tensor_name(const portico_tensor* tensor) -> const char* { return tensor ? tensor->name.c_str() : ""; }
 
 auto portico_tensor_type(const portico_tensor* tensor) -> portico_type {
-  return tensor ? public_type(tensor->tensor.type) : portico_type{};
+  return tensor ? public_type(tensor->tensor.type) : PORTICO_TYPE_NONE;
 }
 
 auto portico_tensor_rank(const portico_tensor* tensor) -> size_t { return tensor ? tensor->tensor.shape.size() : 0; }

@@ -120,7 +120,7 @@ auto portico_server_reload(portico_server* server) -> portico_error* {
 }
 
 auto portico_server_is_ready(const portico_server* server) -> bool {
-  return server && server->is_running() && server->catalog().is_ready();
+  return server != nullptr && server->is_running() && server->catalog().is_ready();
 }
 
 auto portico_server_metrics(const portico_server* server, char** text) -> portico_error* {

@@ -48,7 +48,7 @@ struct Side {
   }
 
   void unbind(const char* name) const {
-    if (!std::exchange(find(name)->second.data, nullptr)) {
+    if (std::exchange(find(name)->second.data, nullptr) == nullptr) {
       refuse(PORTICO_NOT_FOUND, "{} {} has no data to remove", kind, quote(name));
     }
   }

@@ -37,6 +37,7 @@ auto ovms_state(portico_state state) -> OVMS_ServableState {
     case PORTICO_STATE_UNLOADING: return OVMS_STATE_UNLOADING;
     case PORTICO_STATE_UNLOADED:  return OVMS_STATE_RETIRED;
     case PORTICO_STATE_FAILED:    return OVMS_STATE_LOADING_FAILED;
+    case PORTICO_STATE_NONE:      break;
   }
   // clang-format on
   return OVMS_STATE_BEGIN;
