@@ -154,7 +154,7 @@ auto dimension_of(SizeRange range) -> ov::Dimension {
 }
 
 /// The first, unless a layout says otherwise.
-auto batch_axis(const ov::op::v0::Parameter& input) -> std::optional<std::size_t> {
+auto batch_axis(const ov::op::v0::Parameter& input) -> std::optional<std::ptrdiff_t> {
   const ov::Rank rank = input.get_partial_shape().rank();
   const ov::Layout layout = input.get_layout();
   if (rank.is_dynamic() || rank == 0) return std::nullopt;
@@ -194,7 +194,8 @@ auto set_sizes(ov::Model& model, const PortNames& names, const GraphEdits& edits
     ov::PartialShape& automatic = edited.automatic.emplace_back(shape);
     if (rows && edits.auto_batch_size && !port.shape) automatic[*rows] = ov::Dimension::dynamic();
     if (port.auto_shape) automatic = ov::PartialShape::dynamic(shape.rank());
-    for (std::size_t axis = 0; own.rank().is_static() && axis < std::min(own.size(), shape.size()); ++axis) {
+    for (std::ptrdiff_t axis = 0; own.rank().is_static() && axis < std::min(std::ssize(own), std::ssize(shape));
+         ++axis) {
       edited.has_freed_inner_axis |= axis != rows && own[axis].is_static() && shape[axis].is_dynamic();
     }
   }

@@ -21,7 +21,7 @@ auto pin_rigid_axes(const ov::Model& model, PartialShapes wanted) -> PartialShap
   const PartialShapes own = input_shapes(model);
   PartialShapes pinned = wanted;
   for (std::size_t input = 0; input < own.size(); ++input) {
-    for (std::size_t axis = 0; axis < own[input].size(); ++axis) {
+    for (std::ptrdiff_t axis = 0; axis < std::ssize(own[input]); ++axis) {
       if (own[input][axis].is_dynamic() || wanted[input][axis].is_static()) continue;
       const std::int64_t size = own[input][axis].get_length();
       const auto is_allowed = [&](std::int64_t other) {

@@ -23,7 +23,7 @@ constexpr int precondition_failed = 412;
 auto state_name(VersionState state) -> std::string_view {
   // clang-format off
   switch (state) {
-    case VersionState::loading:   return "LOADING";
+    case VersionState::loading:
     case VersionState::failed:    return "LOADING";
     case VersionState::serving:   return "AVAILABLE";
     case VersionState::unloading: return "UNLOADING";

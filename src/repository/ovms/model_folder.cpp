@@ -36,7 +36,10 @@ auto is_file(const fs::path& path) -> bool {
 
 /// The first format that is there wins.
 auto model_file_in(const Listing& listing) -> Result<ModelFile> {
-  using Extensions = std::pair<std::string_view, std::string_view>;
+  struct Extensions {
+    std::string_view graph;
+    std::string_view weights;
+  };
   constexpr auto search_order = std::to_array<Extensions>(
       {{".xml", ".bin"}, {".onnx", ""}, {".pdmodel", ".pdiparams"}, {".pb", ""}, {".tflite", ""}});
   for (const auto& [graph, weights] : search_order) {

@@ -62,7 +62,7 @@ TEST_F(OvmsConfig, ReadsConversions) {
                            .mean = {1, 2.5, 3},
                            .scale = {255}};
   for (const std::string mean : {"[1, 2.5, 3]", R"("[1,2.5,3]")", R"x("(1, 2.5, 3)")x"}) {
-    const auto keys = R"("layout": "nhwc:nchw", "color_format": "GRAY:BGR", "precision": "uint8:fp32", "scale": 255)";
+    const char* keys = R"("layout": "nhwc:nchw", "color_format": "GRAY:BGR", "precision": "uint8:fp32", "scale": 255)";
     EXPECT_THAT(spec_with(std::format(R"({}, "mean": {})", keys, mean)).edits.ports, ElementsAre(Pair("", expected)));
   }
 }
