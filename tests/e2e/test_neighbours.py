@@ -68,7 +68,8 @@ def server(models):
 
 def test_the_models_here_include_some_that_batch_and_one_that_must_not(models):
     report = json.loads(run("inspect", "--json", *models.paths("tiny", "deep", "rescale_by_maximum")).stdout)
-    assert [model["batching"]["on"] for model in report["models"]] == [True, True, False]
+    batches = {model["name"]: model["batching"]["on"] for model in report["models"]}
+    assert batches == {"tiny": True, "deep": True, "rescale_by_maximum": False}
 
 
 @pytest.mark.parametrize("model", MAKERS)
