@@ -10,6 +10,7 @@
  *          that changes or frees such a handle needs it to itself.
  * Waiting  Functions marked "Waits" could deadlock inside a callback, so there they fail with PORTICO_WRONG_STATE.
  * Growth   Later releases add functions, settings and enumerators, and change none. Expect values not listed here.
+ *          Each _MAX_ENUM only makes room for them.
  */
 
 #ifndef PORTICO_PORTICO_H
@@ -55,7 +56,8 @@ typedef enum portico_code {
   PORTICO_INTERNAL = 9,          /* Report it. */
   PORTICO_WRONG_STATE = 10,      /* The server has been stopped, or this call may not be made inside a callback. */
   PORTICO_BUFFER_TOO_SMALL = 11, /* See `portico_error_output` and `portico_error_needed_size`. */
-  PORTICO_OUT_OF_MEMORY = 12
+  PORTICO_OUT_OF_MEMORY = 12,
+  PORTICO_CODE_MAX_ENUM = 0x7fffffff
 } portico_code;
 
 portico_code portico_error_code(const portico_error* error);
@@ -74,7 +76,8 @@ void portico_error_free(portico_error* error);
 typedef enum portico_log_level {
   PORTICO_LOG_INFO = 20,
   PORTICO_LOG_WARNING = 30,
-  PORTICO_LOG_ERROR = 40
+  PORTICO_LOG_ERROR = 40,
+  PORTICO_LOG_MAX_ENUM = 0x7fffffff
 } portico_log_level;
 
 /* Runs on any thread, but never on two at once. `line` has no line break, and lives until it returns. */
@@ -110,13 +113,24 @@ void portico_settings_free(portico_settings* settings);
 portico_error* portico_server_new(const portico_settings* settings, portico_server** server);
 
 /* Loads the models of `source`, and from then on follows its files. As for `portico serve`, it is [NAME=]PATH: a model
- * file, a model's folder, a folder of models or a config.json. A relative path follows the working directory.
+ * file, a model's folder, a folder of models or a config.json. A relative path is made absolute at once.
  * A source that cannot be listed, or that has a name in use, is not added. If a model fails to load, that error is
  * returned, but the source stays and its other models serve. Waits. */
 portico_error* portico_server_add_source(portico_server* server, const char* source);
 
 /* Also answers HTTP and gRPC clients. Port 0 picks a free one. `bound_port` may be null. Waits. */
 portico_error* portico_server_listen(portico_server* server, const char* host, uint16_t port, uint16_t* bound_port);
+
+typedef enum portico_protocol {
+  PORTICO_PROTOCOL_ALL = 0,
+  PORTICO_PROTOCOL_HTTP = 1,
+  PORTICO_PROTOCOL_GRPC = 2,
+  PORTICO_PROTOCOL_MAX_ENUM = 0x7fffffff
+} portico_protocol;
+
+/* As `portico_server_listen`, but the port refuses clients of any other protocol. Waits. */
+portico_error* portico_server_listen_for(portico_server* server, portico_protocol protocol, const char* host,
+                                         uint16_t port, uint16_t* bound_port);
 
 /* Reads the files of one of the sources' models now, and loads what is new, has changed or failed before. A version
  * keeps serving until its replacement does. Waits. */
@@ -152,7 +166,8 @@ typedef enum portico_state {
   PORTICO_STATE_SERVING = 2,
   PORTICO_STATE_UNLOADING = 3, /* Out of service, but requests still hold it. */
   PORTICO_STATE_UNLOADED = 4,
-  PORTICO_STATE_FAILED = 5
+  PORTICO_STATE_FAILED = 5,
+  PORTICO_STATE_MAX_ENUM = 0x7fffffff
 } portico_state;
 
 portico_error* portico_server_state(const portico_server* server, const char* model, const char* version,
@@ -186,7 +201,8 @@ typedef enum portico_type {
   PORTICO_TYPE_BF16 = 11,
   PORTICO_TYPE_FP32 = 12,
   PORTICO_TYPE_FP64 = 13,
-  PORTICO_TYPE_BYTES = 14 /* Strings or encoded pictures: each is a 4-byte little-endian length, then its bytes. */
+  PORTICO_TYPE_BYTES = 14, /* Strings or encoded pictures: each is a 4-byte little-endian length, then its bytes. */
+  PORTICO_TYPE_MAX_ENUM = 0x7fffffff
 } portico_type;
 
 /* Such as "FP32", and "" for a value that is no type. */

@@ -1,6 +1,7 @@
 #include "capi/server.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <future>
 #include <memory>
 
@@ -14,6 +15,13 @@ namespace portico::capi {
 namespace {
 
 auto stopped() -> Refusal { return Refusal{{PORTICO_WRONG_STATE, "the server has been stopped; make a new one"}}; }
+
+auto protocols_of(portico_protocol protocol) -> Result<transport::Protocols> {
+  if (protocol == PORTICO_PROTOCOL_ALL) return transport::Protocols::http_and_grpc;
+  if (protocol == PORTICO_PROTOCOL_HTTP) return transport::Protocols::http;
+  if (protocol == PORTICO_PROTOCOL_GRPC) return transport::Protocols::grpc;
+  return invalid("{} is no portico_protocol", std::to_underlying(protocol));
+}
 
 /// Calls `ask(done)`, and waits for the loader's answer. It holds no pass, so that stopping can cut it short.
 auto await_loader(const portico_server& server, const auto& ask) -> Outcome<> {
@@ -43,21 +51,23 @@ auto portico_server::check_running() const -> Outcome<> {
   return stopped();
 }
 
-auto portico_server::listen(const std::string& host, std::uint16_t port) -> Outcome<std::uint16_t> {
+auto portico_server::listen(const transport::Address& address) -> Outcome<std::uint16_t> {
   const std::scoped_lock lock{lifecycle_};
   PORTICO_TRY(check_running());
-  PORTICO_ASSIGN(const transport::Address bound, server_.listen({host, port}));
+  PORTICO_ASSIGN(const transport::Address bound, server_.listen(address));
   return bound.port;
 }
 
 void portico_server::stop(TimePoint deadline) {
   const InsideHostCall inside;
   gate_.close();
-  server_.request_stop();  // Or calls would go on waiting for their batches to fill.
+  std::unique_lock lock{lifecycle_};
+  server_.drain(deadline);  // Calls made in this process finish meanwhile.
+  lock.unlock();
   gate_.await_empty(deadline);
   giving_up_.request_stop();
   gate_.await_empty();
-  const std::scoped_lock lock{lifecycle_};
+  lock.lock();
   server_.stop(deadline);
 }
 
@@ -80,17 +90,24 @@ auto portico_server_add_source(portico_server* server, const char* source) -> po
   return guarded([&] -> Outcome<> {
     PORTICO_REQUIRE(server);
     PORTICO_REQUIRE(source);
-    return await_loader(*server, [&](auto done) { server->core().add_source(open_source(source), std::move(done)); });
+    const Source opened = open_source(source, std::filesystem::current_path());  // The host may change folders later.
+    return await_loader(*server, [&](auto done) { server->core().add_source(opened, std::move(done)); });
   });
 }
 
 auto portico_server_listen(portico_server* server, const char* host, uint16_t port, uint16_t* bound_port)
     -> portico_error* {
+  return portico_server_listen_for(server, PORTICO_PROTOCOL_ALL, host, port, bound_port);
+}
+
+auto portico_server_listen_for(portico_server* server, portico_protocol protocol, const char* host, uint16_t port,
+                               uint16_t* bound_port) -> portico_error* {
   return guarded([&] -> Outcome<> {
     PORTICO_REQUIRE(server);
     PORTICO_REQUIRE(host);
+    PORTICO_ASSIGN(const transport::Protocols protocols, protocols_of(protocol));
     PORTICO_TRY(check_may_wait());
-    PORTICO_ASSIGN(const std::uint16_t bound, server->listen(host, port));
+    PORTICO_ASSIGN(const std::uint16_t bound, server->listen({host, port, protocols}));
     if (bound_port) *bound_port = bound;
     return {};
   });

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <mutex>
 #include <stop_token>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -31,7 +30,7 @@ struct portico_server {
   /// For callbacks that must not run on the thread that ended their call.
   auto messenger() -> portico::Executor& { return messenger_; }
 
-  auto listen(const std::string& host, std::uint16_t port) -> portico::capi::Outcome<std::uint16_t>;
+  auto listen(const portico::transport::Address& address) -> portico::capi::Outcome<std::uint16_t>;
   void stop(portico::TimePoint deadline);
 
  private:

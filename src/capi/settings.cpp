@@ -20,7 +20,8 @@ constexpr std::array text_keys{
     TextKey{"engine", [](ModelOverrides& to, const char* value) { to.engine = value; }},
     TextKey{"device", [](ModelOverrides& to, const char* value) { to.device = value; }},
     TextKey{"image", [](ModelOverrides& to, const char* value) { to.image = value; }},
-    TextKey{"labels", [](ModelOverrides& to, const char* value) { to.labels = value; }},
+    TextKey{"labels",
+            [](ModelOverrides& to, const char* value) { to.labels = std::filesystem::current_path() / value; }},
 };
 
 struct Range {

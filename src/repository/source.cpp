@@ -132,8 +132,9 @@ class SourceReader {
 
 }  // namespace
 
-auto open_source(std::string_view source) -> Source {
-  const Argument parsed = parse(source);
+auto open_source(std::string_view source, const fs::path& base) -> Source {
+  Argument parsed = parse(source);
+  if (!parsed.path.empty()) parsed.path = base / parsed.path;
   const std::string name = parsed.name.value_or(default_name(parsed.path));
   return {.list = [reader = std::make_shared<SourceReader>(parsed)] { return reader->list(); },
           .stand_in = name.empty() ? std::string{source} : name};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string_view>
 
 #include "rollout/source.h"
@@ -8,6 +9,7 @@ namespace portico {
 
 /// Opens `[NAME=]PATH`: a model file, a model's folder, a folder of models, or a config.json that lists models.
 /// Nothing is read until it is listed, and a listing is never empty unless a config.json says so.
-auto open_source(std::string_view source) -> Source;
+/// A relative path starts from `base`.
+auto open_source(std::string_view source, const std::filesystem::path& base = {}) -> Source;
 
 }  // namespace portico

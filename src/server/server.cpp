@@ -87,14 +87,14 @@ auto Server::load(ModelSpec spec) -> Result<ModelHandle> {
                      .limits = {settings_.max_pixels, settings_.limits.max_request_size}});
 }
 
-void Server::request_stop() {
+void Server::drain(TimePoint deadline) {
   stopping_.request_stop();
   deployment_->request_stop();
+  if (transport_) transport_->drain(deadline);
 }
 
 void Server::stop(TimePoint deadline) {
-  request_stop();
-  if (transport_) transport_->drain(deadline);
+  drain(deadline);
   deployment_->stop();
   workers_.finish();
   alarms_.stop();

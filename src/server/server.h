@@ -39,8 +39,9 @@ class Server {
   /// Serves another source's models too. Callable from any thread. Fails as `ModelControl::load` does.
   void add_source(Source source, ModelControl::Done done);
 
-  /// From here on no model loads, and no batch waits to fill. Requests are still answered.
-  void request_stop();
+  /// Closes the listeners, and waits until their requests are answered or `deadline`. From here on no model loads, and
+  /// no batch waits to fill.
+  void drain(TimePoint deadline);
 
   /// Finishes accepted work, and cancels what is left at `deadline`.
   void stop(TimePoint deadline);

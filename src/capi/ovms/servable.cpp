@@ -37,7 +37,8 @@ auto ovms_state(portico_state state) -> OVMS_ServableState {
     case PORTICO_STATE_UNLOADING: return OVMS_STATE_UNLOADING;
     case PORTICO_STATE_UNLOADED:  return OVMS_STATE_RETIRED;
     case PORTICO_STATE_FAILED:    return OVMS_STATE_LOADING_FAILED;
-    case PORTICO_STATE_NONE:      break;
+    case PORTICO_STATE_NONE:
+    case PORTICO_STATE_MAX_ENUM:  break;
   }
   // clang-format on
   return OVMS_STATE_BEGIN;

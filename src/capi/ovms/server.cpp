@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <ranges>
-#include <set>
 #include <sstream>
 #include <tuple>
 #include <utility>
@@ -16,17 +16,18 @@ namespace {
 
 constexpr double longest_drain_seconds = 30;
 
-using Addresses = std::set<std::pair<std::string, std::uint16_t>>;
+using Addresses = std::map<std::pair<std::string, std::uint16_t>, portico_protocol>;
 
 auto the_server() -> OVMS_Server* {
   static auto* const server = new OVMS_Server;  // Never destroyed: the host's static objects may still call it.
   return server;
 }
 
-/// Every port speaks every protocol, so an address that both share is opened once.
+/// An address that both protocols share is opened once.
 auto addresses_of(const OVMS_ServerSettings& settings) -> Addresses {
   Addresses addresses;
-  for (const auto& [hosts, port] : {settings.grpc, settings.rest}) {
+  for (const auto protocol : {PORTICO_PROTOCOL_GRPC, PORTICO_PROTOCOL_HTTP}) {
+    const auto& [hosts, port] = protocol == PORTICO_PROTOCOL_GRPC ? settings.grpc : settings.rest;
     if (port == 0) continue;
     if (!std::in_range<std::uint16_t>(port)) refuse(PORTICO_INVALID_ARGUMENT, "port {} is past the last, 65535", port);
     for (const auto part : std::views::split(hosts + ' ', ',')) {
@@ -34,7 +35,8 @@ auto addresses_of(const OVMS_ServerSettings& settings) -> Addresses {
       std::istringstream{std::string{std::from_range, part}} >> host;  // Without the spaces around it.
       if (host.empty())
         refuse(PORTICO_INVALID_ARGUMENT, "the list of bind addresses {} has an empty one", quote(hosts));
-      addresses.emplace(host, port);
+      portico_protocol& answered = addresses.try_emplace({host, port}, protocol).first->second;
+      if (answered != protocol) answered = PORTICO_PROTOCOL_ALL;
     }
   }
   return addresses;
@@ -45,6 +47,8 @@ auto make_server(const OVMS_ServerSettings& settings) -> OVMS_Server::Running {
   check(portico_settings_new(std::out_ptr(native)));
   check(portico_settings_set_number(native.get(), "poll-interval", settings.poll_seconds));
   check(portico_settings_set_number(native.get(), "allow-reload", 1));
+  // These programs count on a call waiting for its turn, and never on being refused.
+  check(portico_settings_set_number(native.get(), "max-queue", 1e9));
   portico_server* server = nullptr;
   check(portico_server_new(native.get(), &server));
   return {server, [](portico_server* done) { portico_error_free(portico_server_free(done)); }};
@@ -52,8 +56,7 @@ auto make_server(const OVMS_ServerSettings& settings) -> OVMS_Server::Running {
 
 /// A model that fails has been logged, and the rest serve. Only a file that gives no model at all is refused.
 void load_config(portico_server* server, const std::string& path) {
-  Owned<portico_error, portico_error_free> error{
-      portico_server_add_source(server, std::filesystem::absolute(path).c_str())};
+  Owned<portico_error, portico_error_free> error{portico_server_add_source(server, path.c_str())};
   Owned<portico_index, portico_index_free> index;
   check(portico_server_index(server, std::out_ptr(index)));
   if (portico_index_count(index.get()) == 0) check(error.release());
@@ -79,7 +82,9 @@ void OVMS_Server_::start(const OVMS_ServerSettings& settings, const OVMS_ModelsS
   for (const auto setter : settings.without_effect) log(OVMS_LOG_WARNING, std::format("{} has no effect", setter));
 
   Running server = make_server(settings);
-  for (const auto& [host, port] : addresses) check(portico_server_listen(server.get(), host.c_str(), port, nullptr));
+  for (const auto& [address, protocol] : addresses) {
+    check(portico_server_listen_for(server.get(), protocol, address.first.c_str(), address.second, nullptr));
+  }
   load_config(server.get(), models.config_path);
   // After loading, so that it runs before the engines' static objects are destroyed.
   std::ignore = std::atexit([] { OVMS_ServerDelete(the_server()); });
@@ -89,7 +94,9 @@ void OVMS_Server_::start(const OVMS_ServerSettings& settings, const OVMS_ModelsS
 
 /// Others who hold it meanwhile are refused as it stops, and the last of them frees it.
 void OVMS_Server_::stop() {
+  std::unique_lock after_any_start{starting_};
   const Running server = current();
+  after_any_start.unlock();
   if (!server) return;
   check(portico_server_stop(server.get(), longest_drain_seconds));
   const std::scoped_lock lock{mutex_};

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <format>
+#include <latch>
 
 #include "capi/loopback.h"
 #include "capi/ovms_fixture.h"
@@ -202,6 +203,23 @@ TEST_F(Ovms, CallsBackAsTheOriginalDoes) {
   EXPECT_THAT(try_run(request), says(PORTICO_INVALID_ARGUMENT, "'x' is missing"));
   OVMS_ServerDelete(server);
   EXPECT_EQ(std::tuple(seen.count.load(), seen.last, seen.last_flag), std::tuple(4, nullptr, 1));
+}
+
+TEST_F(Ovms, TakesMoreCallsThanPorticosOwnQueueWould) {
+  constexpr int calls = 3000;
+  ok(start());
+  std::latch sent{1};
+  const Request request = request_to("plus_1", {"x"});
+  const auto hold_up = [](OVMS_InferenceResponse* response, std::uint32_t, void* user) {
+    static_cast<std::latch*>(user)->wait();
+    OVMS_InferenceResponseDelete(response);
+  };
+  ok(OVMS_InferenceRequestSetCompletionCallback(request.get(), hold_up, &sent));
+  int accepted = 0;
+  while (accepted < calls && read(OVMS_InferenceAsync(server, request.get())).code == PORTICO_OK) ++accepted;
+  sent.count_down();
+  OVMS_ServerDelete(server);
+  EXPECT_EQ(accepted, calls);
 }
 
 TEST_F(Ovms, MayBeDeletedWhileOtherThreadsUseIt) {

@@ -181,6 +181,35 @@ TEST_F(Servers, ListenIfAskedAndRefuseAdministrationUnlessAllowed) {
   }
 }
 
+TEST_F(Servers, ListenForOneProtocolIfAsked) {
+  const auto server = serve({generated("plus_1")});
+  std::uint16_t port = 0;
+  must(portico_server_listen_for(server.get(), PORTICO_PROTOCOL_GRPC, "127.0.0.1", 0, &port));
+  EXPECT_THAT(ask_loopback(port, "GET /v2"), HasSubstr("only gRPC"));
+  EXPECT_THAT(verdict_of(portico_server_listen_for(server.get(), PORTICO_PROTOCOL_MAX_ENUM, "127.0.0.1", 0, &port)),
+              says(PORTICO_INVALID_ARGUMENT, "portico_protocol"));
+}
+
+TEST_F(Servers, CloseTheirListenersWhileCallsAreStillFinishing) {
+  const auto server = serve({generated("plus_1")});
+  std::uint16_t port = 0;
+  must(portico_server_listen(server.get(), "127.0.0.1", 0, &port));
+  const auto request = plus_request();
+  BusyWorker busy{server.get(), request.get()};
+  const std::jthread stopping{[&] { must(portico_server_stop(server.get(), INFINITY)); }};
+  EXPECT_TRUE(eventually([&] { return ask_loopback(port, "GET /v2").empty(); }));
+  busy.release();
+}
+
+TEST_F(Servers, KeepARelativeSourceWhenTheHostChangesFolders) {
+  publish_plus(1, 1);
+  const auto server = serve({"plus"});
+  publish_plus(2, 2);
+  std::filesystem::current_path("plus/1");
+  must(portico_server_reload(server.get()));
+  EXPECT_EQ(floats_of(infer(server.get(), plus_request("plus").get())), (Floats{12, 22}));
+}
+
 TEST_F(Servers, DoNotWaitForABatchToFillOnceItsCallIsCancelledOrTheyStop) {
   publish_plus(1, 1);
   write("plus/portico.yaml", "batching: {max_batch_size: 8, max_delay: 60s}");

@@ -40,7 +40,7 @@ class Deploying : public InFolder {
   auto call(auto member, auto... arguments) -> std::string {
     std::promise<std::string> promise;
     auto outcome = promise.get_future();
-    (*deployment.*member)(arguments..., [promise = std::move(promise)](const Result<void>& result) mutable {
+    (*deployment.*member)(std::move(arguments)..., [promise = std::move(promise)](const Result<void>& result) mutable {
       promise.set_value(message_of(result));
     });
     return outcome.get();
