@@ -31,6 +31,12 @@ install(CODE "
 
 install_binary(portico_shared lib $ORIGIN/portico embedding)
 install_binary(ovms_shared lib $ORIGIN:$ORIGIN/portico embedding)
+# A program that embeds Portico searches lib/portico/cxx, where it can find nothing but the C++ runtime.
+file(MAKE_DIRECTORY ${generated}/cxx)
+foreach(name libstdc++.so.6 libgcc_s.so.1)
+  file(CREATE_LINK ../${name} ${generated}/cxx/${name} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${generated}/cxx DESTINATION lib/portico COMPONENT embedding)
 install(DIRECTORY include/ DESTINATION include COMPONENT embedding)
 
 write_basic_package_version_file(${generated}/PorticoConfigVersion.cmake COMPATIBILITY SameMajorVersion)

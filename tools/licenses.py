@@ -9,6 +9,21 @@ from typing import Any
 
 HEADER_ONLY = {"cli11", "libboost-headers"}
 
+NOTICE = """\
+# Third-party components
+
+Each has a folder here with its licence.
+
+libstdcxx and libgcc are parts of GCC, under version 3 of the GNU General Public License (`COPYING3`) with version 3.1
+of the GCC Runtime Library Exception (`RUNTIME.LIBRARY.EXCEPTION`). Their source is at https://gcc.gnu.org.
+
+In the archive, the names of libraries and of their symbols have been changed by `tools/private_libraries.py` in
+Portico's source. Their code is unchanged.
+
+| Component | Version | Licence | Home |
+|---|---|---|---|
+"""
+
 
 @dataclass
 class Component:
@@ -35,6 +50,13 @@ def conda_component(record: Any, prefix: Path) -> Component:
     return Component(record["name"], record["version"], record["license"], home, texts)
 
 
+def gpl_text(prefix: Path) -> Path:
+    """GCC's packages hold only their exception to the GPL. The linker's holds the GPL itself."""
+    linker = conda_component(conda_records(prefix)["ld_impl_linux-64"], prefix)
+    (text,) = (text for text in linker.texts if text.name == "COPYING3")
+    return text
+
+
 def openvino_component(folder: Path) -> Component:
     (info,) = folder.glob("openvino-*.dist-info")
     home = "https://github.com/openvinotoolkit/openvino"
@@ -50,6 +72,8 @@ def components_of(libraries: Path, tools: Path) -> list[Component]:
     for name, record in conda_records(prefix).items():
         if name in HEADER_ONLY or not unclaimed.isdisjoint(record["files"]):
             components.append(conda_component(record, prefix))
+            if "GCC-exception" in record["license"]:
+                components[-1].texts.append(gpl_text(prefix))
             unclaimed.difference_update(record["files"])
     if unclaimed:
         raise SystemExit(f"no package of the toolchain holds {', '.join(sorted(unclaimed))}, so its licence is unknown")
@@ -64,4 +88,4 @@ def write_licenses(components: list[Component], folder: Path) -> None:
             copy = shutil.copytree if text.is_dir() else shutil.copyfile
             copy(text, folder / component.name / text.name)
     rows = "".join(f"| {each.name} | {each.version} | {each.license} | {each.home} |\n" for each in components)
-    (folder / "README.md").write_text(f"| Component | Version | Licence | Home |\n|---|---|---|---|\n{rows}")
+    (folder / "README.md").write_text(NOTICE + rows)

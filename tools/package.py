@@ -11,7 +11,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
-from tools import licenses
+from tools import elf, licenses
+from tools.private_libraries import make_private
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / ".dev"
@@ -45,8 +46,8 @@ def wheel_metadata(version: str, tag: str) -> dict[str, str]:
 def write_wheel(prefix: Path, output: Path, level: int) -> Path:
     """The wheel holds no Python. It unpacks into an environment's bin, lib and share, as the archive would."""
     version = version_of(prefix)
-    glibc = licenses.conda_records(TOOLS / "toolchain")["sysroot_linux-64"]["version"]
-    tag = f"py3-none-manylinux_{glibc.replace('.', '_')}_x86_64"
+    major, minor = elf.needed_glibc(elf.binaries_in(prefix))
+    tag = f"py3-none-manylinux_{major}_{minor}_x86_64"
     data, info = f"portico-{version}.data", f"portico-{version}.dist-info"
     path = output / f"portico-{version}-{tag}.whl"
     record = []
@@ -98,6 +99,7 @@ def main() -> None:
             print(write_wheel(prefix, options.output, options.compression))
         if options.only != "wheel":
             install("embedding", prefix)
+            make_private(prefix, TOOLS / "package/bin/patchelf")
             print(write_archive(prefix, options.output, options.compression))
 
 

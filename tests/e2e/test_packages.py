@@ -13,6 +13,7 @@ from harness import ROOT
 from harness.http1 import Http1
 from harness.models import DIGITS
 from harness.program import BINARY, Server
+from PIL import Image
 
 pytestmark = [
     pytest.mark.skipif(BINARY.parents[1].resolve() != (ROOT / "build").resolve(), reason="only build/ is packaged"),
@@ -26,6 +27,15 @@ GLIBC = re.compile(r"/(ld-linux-x86-64|lib(c|dl|m|pthread|rt))\.so")
 
 def call(*command, **options):
     return subprocess.check_output(list(map(str, command)), text=True, **options)
+
+
+def binaries_in(prefix):
+    return [prefix / "bin/portico", *prefix.glob("lib/*.so"), *prefix.glob("lib/portico/*.so*")]
+
+
+def exported_by(library):
+    listing = call(TOOLCHAIN / "x86_64-conda-linux-gnu-nm", "-DUP", "--without-symbol-versions", library)
+    return {name for name, kind, *_ in map(str.split, listing.splitlines()) if kind != "A"}
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +82,25 @@ def test_it_holds_the_licences(prefix):
     for component in ("libboost-headers", "libexif", "libstdcxx", "onnxruntime-cpp", "openvino"):
         assert any((folder / "third-party" / component).iterdir())
         assert f"| {component} |" in (folder / "third-party/README.md").read_text()
+    for component in ("libgcc", "libstdcxx"):
+        assert "Version 3, 29 June 2007" in (folder / "third-party" / component / "COPYING3").read_text()
+        assert (folder / "third-party" / component / "RUNTIME.LIBRARY.EXCEPTION").exists()
+
+
+def test_the_wheels_tag_and_the_manual_name_the_glibc_that_it_needs(dist, prefix):
+    headers = call(TOOLCHAIN / "x86_64-conda-linux-gnu-objdump", "--private-headers", *binaries_in(prefix))
+    versions = set(re.findall(r"^ +0x.* GLIBC_(\S+)$", headers, re.MULTILINE))
+    needed = max(int(version.split(".")[1]) for version in versions)
+    (wheel,) = dist.glob("*.whl")
+    assert wheel.name.endswith(f"-manylinux_2_{needed}_x86_64.whl")
+    (promised,) = re.findall(r"glibc: 2\.(\d+) or later", (ROOT / "docs/installing.md").read_text())
+    assert needed <= int(promised)
+
+
+@pytest.mark.parametrize("model", ["frozen.pb", "model.pdmodel", "model.tflite", "model.xml"])
+def test_openvino_finds_its_readers_among_the_renamed_libraries(from_archive, model):
+    arguments = ("inspect", ROOT / "tests/models/exported" / model)
+    assert "FP32" in call(from_archive / "bin/portico", *arguments, env={})
 
 
 def test_the_archive_is_under_100_mb_even_when_packed_in_haste(dist):
@@ -80,7 +109,7 @@ def test_the_archive_is_under_100_mb_even_when_packed_in_haste(dist):
 
 
 def test_nothing_in_the_archive_leads_back_to_the_checkout(from_archive):
-    for path in [from_archive / "bin/portico", *from_archive.glob("lib/*.so"), *from_archive.glob("lib/portico/*.so*")]:
+    for path in binaries_in(from_archive):
         dynamic = call(TOOLCHAIN / "x86_64-conda-linux-gnu-readelf", "--dynamic", path)
         folders = [folder for found in re.findall(r"PATH\).*\[(.*)\]", dynamic) for folder in found.split(":")]
         assert all(folder.startswith("$ORIGIN") for folder in folders), path
@@ -95,6 +124,49 @@ def test_the_example_builds_against_the_archive(from_archive, tmp_path):
     call("cmake", "--build", tmp_path, env=tools)
     printed = call(tmp_path / "classify", DIGITS, DIGITS / "seven.png", env={})
     assert printed.splitlines() == ["blocking: 7 (class 7)", "asynchronous: 7 (class 7)"]
+
+
+@pytest.fixture(scope="module")
+def host(from_wheel, from_archive, tmp_path_factory):
+    """The example, linked first to libraries of its own that are named like Portico's, and whose functions all trap."""
+    folder = tmp_path_factory.mktemp("host")
+    originals = from_wheel / "lib/portico"
+    runtime = exported_by(originals / "libstdc++.so.6") | {"_init", "_fini"}
+    for name in ("z", "jpeg", "png16", "webp", "protobuf", "yaml-cpp", "onnxruntime", "openvino", "tbb"):
+        (original,) = originals.glob(f"lib{name}.so.*")
+        traps = "".join(f".globl {symbol}\n{symbol}: ud2\n" for symbol in exported_by(original) - runtime)
+        options = ("-shared", "-nostdlib", "-Wl,-z,noexecstack", f"-Wl,-soname,{original.name}")
+        call(COMPILER, *options, "-xassembler", "-", "-o", folder / original.name, input=traps)
+    own = ("-Wl,--no-as-needed", *folder.iterdir(), f"-Wl,-rpath,{folder}")
+    portico = (f"-I{from_archive}/include", f"-L{from_archive}/lib", f"-Wl,-rpath,{from_archive}/lib", "-lportico")
+    call(COMPILER, ROOT / "examples/embed/classify.c", *own, *portico, "-pthread", "-o", folder / "classify")
+    return folder / "classify"
+
+
+@pytest.mark.parametrize(("engine", "picture"), [("onnxruntime", "seven.jpg"), ("openvino", "seven.png")])
+def test_it_uses_none_of_its_hosts_libraries(host, tmp_path, engine, picture):
+    model = shutil.copytree(DIGITS, tmp_path / "digits")
+    (model / "portico.yaml").write_text(f"engine: {engine}\n{(DIGITS / 'portico.yaml').read_text()}")
+    Image.open(DIGITS / "seven.png").convert("L").save(tmp_path / picture)
+    assert call(host, model, tmp_path / picture, env={}).startswith("blocking: 7 (class 7)")
+
+
+def test_a_host_can_find_only_the_cpp_runtime_among_its_libraries(from_archive):
+    for path in [from_archive / "lib/cmake/Portico/PorticoConfig.cmake", *from_archive.glob("lib/pkgconfig/*")]:
+        assert re.findall(r"-rpath,\S*?/portico([\w/]*)", path.read_text()) == ["/cxx"]
+    found = {path.name for path in from_archive.glob("lib/portico/cxx/*") if path.is_file()}
+    assert found == {"libgcc_s.so.1", "libstdc++.so.6"}
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs c++")
+def test_a_cpp_program_can_dlopen_it_once_its_runtime_is_preloaded(from_archive, tmp_path):
+    (tmp_path / "main.cpp").write_text("""
+        #include <dlfcn.h>
+        #include <iostream>
+        int main(int, char** argv) { std::cout << (dlopen(argv[1], RTLD_NOW) ? "loaded" : dlerror()); }""")
+    call("c++", "main.cpp", "-ldl", cwd=tmp_path)
+    preload = {"LD_PRELOAD": str(from_archive / "lib/portico/cxx/libstdc++.so.6")}
+    assert call(tmp_path / "a.out", from_archive / "lib/libportico.so", env=preload) == "loaded"
 
 
 @pytest.mark.skipif(not (shutil.which("c++") and shutil.which("pkg-config")), reason="needs c++ and pkg-config")
