@@ -99,6 +99,11 @@ def tiny():
 
 
 @model
+def fixed_pair():
+    return parse("(float[4] x) => (float[4] negated, float[4] squared) { negated = Neg(x) squared = Mul(x, x) }")
+
+
+@model
 def external_weights():
     """y = x + [0, 1, ..., 511]."""
     return parse("(float[N, 512] x) => (float[N, 512] y) { y = Add(x, w) }", w=np.arange(512, dtype=np.float32))
@@ -119,6 +124,12 @@ def nested_external_weights():
     for node in (built.graph.node[0], branch.node[0]):
         node.attribute[0].t.CopyFrom(numpy_helper.from_array(ramp, node.output[0]))
     return built
+
+
+@model
+def unmeasured_external_weights():
+    """The same, saved without the weights' lengths, which are optional."""
+    return nested_external_weights()
 
 
 @model
@@ -183,6 +194,15 @@ BUILDERS["iris_named"] = lambda: export_estimator(iris_classifier(named=True))
 BUILDERS["iris_unzipped"] = lambda: export_estimator(iris_classifier(named=True), zipmap=False)
 
 
+def drop_lengths(graph):
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    for tensor in [*graph.initializer, *(attribute.t for attribute in attributes)]:
+        for entry in [entry for entry in tensor.external_data if entry.key == "length"]:
+            tensor.external_data.remove(entry)
+    for attribute in attributes:
+        drop_lengths(attribute.g)
+
+
 def save(name, folder):
     """Writes FOLDER/NAME.onnx, and returns its path."""
     path = Path(folder) / f"{name}.onnx"
@@ -191,6 +211,10 @@ def save(name, folder):
     weights.unlink(missing_ok=True)  # onnx would append to it.
     external = name.endswith("external_weights")
     onnx.save(BUILDERS[name](), path, save_as_external_data=external, location=weights.name, convert_attribute=True)
+    if name.startswith("unmeasured"):
+        saved = onnx.load(path, load_external_data=False)
+        drop_lengths(saved.graph)
+        onnx.save(saved, path)
     return path
 
 

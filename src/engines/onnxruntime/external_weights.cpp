@@ -1,6 +1,8 @@
 #include "engines/onnxruntime/external_weights.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -83,19 +85,34 @@ auto file_of(const onnx::Constant& tensor, const std::filesystem::path& folder, 
   return weights.files[name] = *std::move(file);
 }
 
+/// What the shape and the element type call for.
+auto size_of(const onnx::Constant& tensor) -> std::optional<std::size_t> {
+  // By ONNX's number for the type. Strings have no fixed size.
+  constexpr std::array bits_of_type{0,  32,  8,  8, 16, 16, 32, 64, 0, 8, 16, 64, 32, 64,
+                                    64, 128, 16, 8, 8,  8,  8,  4,  4, 4, 8,  2,  2};
+  const auto type = static_cast<std::size_t>(tensor.element_type());
+  if (type >= bits_of_type.size() || bits_of_type[type] == 0) return std::nullopt;
+  std::size_t bits = bits_of_type[type];
+  for (const std::int64_t size : tensor.shape()) {
+    if (size < 0 || __builtin_mul_overflow(bits, size, &bits)) return std::nullopt;
+  }
+  return bits / 8 + (bits % 8 == 0 ? 0 : 1);
+}
+
 auto bytes_of(const onnx::Constant& tensor, const std::filesystem::path& folder, ExternalWeights& weights)
     -> Result<SharedBytes> {
   PORTICO_ASSIGN(const SharedBytes file, file_of(tensor, folder, weights));
   const auto offset = parse_number<std::size_t>(property_of(tensor, "offset").value_or("0"));
-  const auto length = property_of(tensor, "length").transform(parse_number<std::size_t>);
-  if (!offset || (length && !*length)) {
-    return invalid("the offset or length of the weights {} is not a number; export it again", quote(tensor.name()));
+  const auto stated_length = property_of(tensor, "length");
+  const auto length = stated_length ? parse_number<std::size_t>(*stated_length) : size_of(tensor);
+  if (!offset || !length) {
+    return invalid("the weights {} have no valid offset or length; export it again", quote(tensor.name()));
   }
-  if (*offset > file.view.size() || (length && **length > file.view.size() - *offset)) {
+  if (*offset > file.view.size() || *length > file.view.size() - *offset) {
     return invalid("{} ends before the weights {} do; copy the whole file", quote(*property_of(tensor, "location")),
                    quote(tensor.name()));
   }
-  return file.share(file.view.subspan(*offset, length ? **length : std::dynamic_extent));
+  return file.share(file.view.subspan(*offset, *length));
 }
 
 }  // namespace

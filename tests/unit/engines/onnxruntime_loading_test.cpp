@@ -140,6 +140,16 @@ TEST_F(OnnxRuntimeLoading, NoLongerNeedsItsFiles) {
   }
 }
 
+TEST_F(OnnxRuntimeLoading, MeasuresWeightsOfNoStatedLength) {
+  const ModelFile file = copy_of("unmeasured_external_weights");
+  ASSERT_THAT(contents_of(file.path), AllOf(HasSubstr("offset"), Not(HasSubstr("length"))));
+
+  const Tensor ones = floats({1, 512}, std::vector<float>(512, 1));
+  EXPECT_EQ(values_of(LoadedModel{*engine, file}.first_output({ones})).back(), 1 + 4 * 511);
+  fs::resize_file(weights_of(file), fs::file_size(weights_of(file)) - 1);
+  EXPECT_THAT(message_of(engine->load(file, {})), HasSubstr(".weights' ends before"));
+}
+
 TEST_F(OnnxRuntimeLoading, ExplainsMissingWeights) {
   for (const auto* name : {"external_weights", "nested_external_weights"}) {
     const ModelFile file = copy_of(name);
