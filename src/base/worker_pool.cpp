@@ -7,7 +7,12 @@
 namespace portico {
 
 WorkerPool::WorkerPool(unsigned threads) {
-  while (threads_.size() < threads) threads_.emplace_back([this] { work(); });
+  try {
+    while (threads_.size() < threads) threads_.emplace_back([this] { work(); });
+  } catch (...) {
+    finish();  // No destructor will, and destroying a running thread ends the process.
+    throw;
+  }
 }
 
 void WorkerPool::post(Task task) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <future>
+#include <new>
 #include <ranges>
 #include <set>
 #include <thread>
@@ -34,6 +35,12 @@ auto blocks_readiness(const ModelStatus& model) -> bool {
 
 auto name_clash() -> Error {
   return {Errc::invalid_argument, "a later source has this name too, and is not served; name it with NAME=PATH"};
+}
+
+auto load_within_memory(const LoadModel& load, ModelSpec spec) -> Result<ModelHandle> try {
+  return load(std::move(spec));
+} catch (const std::bad_alloc&) {
+  return fail(Errc::unavailable, "there is not enough memory to load it; free some, and load it again");
 }
 
 void keep_first(Result<void>& outcome, Result<void> next) {
@@ -244,7 +251,7 @@ void Deployment::retire_missing(Look look) {
 /// The handle that it gives brings the model back to this thread to be freed.
 auto Deployment::load_and_track(ModelSpec spec) -> Result<ModelHandle> {
   free_dropped();  // Or a change to every model would need room for all of them twice.
-  auto loaded = load_model_(std::move(spec));
+  auto loaded = load_within_memory(load_model_, std::move(spec));
   next_release_ = Clock::now();
   PORTICO_ASSIGN(ModelHandle model, std::move(loaded));
   const ModelVersion* version = model.get();

@@ -1,6 +1,7 @@
 #include "serving/adapter.h"
 
 #include <algorithm>
+#include <new>
 #include <string>
 #include <utility>
 
@@ -84,7 +85,7 @@ class Decoder {
   }
 
  private:
-  auto decode(std::size_t position, const Tensor& encoded) const -> Result<Tensor> {
+  auto decode(std::size_t position, const Tensor& encoded) const -> Result<Tensor> try {
     const TensorSpec& spec = signature().inputs[position];
     Lease lease{budget_};
     PORTICO_TRY(lease.grow(encoded.count() * sizeof(std::string_view)));
@@ -100,6 +101,8 @@ class Decoder {
     PORTICO_TRY(lease.grow(cost.tensor_bytes + cost.decoding_bytes));
     PORTICO_ASSIGN(Tensor pictures, images.convert(elements, limits_));
     return with_lease(std::move(pictures), std::move(lease));
+  } catch (const std::bad_alloc&) {
+    return fail(Errc::unavailable, "there is not enough memory to decode it; try again, or send less at once");
   }
 
   std::shared_ptr<Stage> model_;

@@ -1,6 +1,7 @@
 #include "serving/runner.h"
 
 #include <algorithm>
+#include <new>
 #include <numeric>
 #include <utility>
 
@@ -96,6 +97,25 @@ auto outputs_wanted_by_any(std::span<const Job> jobs, const Signature& signature
   return all;
 }
 
+/// One for each job, from the outputs at the positions `computed` of their shared run.
+auto split_outputs(std::span<const Job> jobs, const Signature& signature, const Positions& computed,
+                   std::span<Tensor> outputs) -> std::vector<Response> {
+  std::vector<Response> responses;
+  responses.reserve(jobs.size());
+  std::vector<Tensor> own_rows;
+  std::vector<Tensor> wanted;
+  for (const Job& job : jobs) {
+    own_rows.clear();
+    wanted.clear();
+    for (Tensor& rest : outputs) own_rows.push_back(take_rows(rest, rows_of(job.request)));
+    for (const std::size_t output : wanted_outputs(job.request, signature)) {
+      wanted.push_back(std::move(own_rows[std::ranges::lower_bound(computed, output) - computed.begin()]));
+    }
+    responses.push_back(make_response(job.request, signature, wanted));
+  }
+  return responses;
+}
+
 void count_run(std::span<const Job> jobs, RunTimes times) {
   const auto counted = std::ranges::find_if(jobs, [](const Job& job) { return job.meter != nullptr; });
   if (counted != jobs.end()) counted->meter->count_run(jobs, times);
@@ -137,12 +157,14 @@ auto Runner::take_replica() -> Result<std::unique_ptr<Replica>> {
   return network_->make_replica();
 }
 
-auto Runner::answer(const Request& request) -> Result<Response> {
+auto Runner::answer(const Request& request) -> Result<Response> try {
   const Signature& signature = network_->signature();
   CallerBuffers allocator{request, signature};
   PORTICO_ASSIGN(auto tensors,
                  run({inputs_by_position(request.inputs, signature), wanted_outputs(request, signature)}, allocator));
   return make_response(request, signature, tensors);
+} catch (const std::bad_alloc&) {
+  return fail(Errc::unavailable, "there is not enough memory to run this request; try again, or send less at once");
 }
 
 void Runner::run_alone(Job& job, TimePoint now) {
@@ -153,30 +175,25 @@ void Runner::run_alone(Job& job, TimePoint now) {
 }
 
 auto Runner::try_together(std::span<Job> jobs, TimePoint now) -> bool {
-  const Signature& signature = network_->signature();
-  const std::vector<NamedTensor> inputs = join_inputs(jobs);
-  const Positions computed = outputs_wanted_by_any(jobs, signature);
-  OutputAllocator allocator;
-  auto outputs = run({inputs_by_position(inputs, signature), computed}, allocator);
+  std::vector<Response> responses;
+  try {
+    const Signature& signature = network_->signature();
+    const std::vector<NamedTensor> inputs = join_inputs(jobs);
+    const Positions computed = outputs_wanted_by_any(jobs, signature);
+    OutputAllocator allocator;
+    auto outputs = run({inputs_by_position(inputs, signature), computed}, allocator);
 
-  const auto has_every_row = [rows = inputs.front().tensor.shape.front()](const Tensor& output) {
-    return !output.shape.empty() && output.shape.front() == rows;
-  };
-  if (!outputs || !std::ranges::all_of(*outputs, has_every_row)) return false;
+    const auto has_every_row = [rows = inputs.front().tensor.shape.front()](const Tensor& output) {
+      return !output.shape.empty() && output.shape.front() == rows;
+    };
+    if (!outputs || !std::ranges::all_of(*outputs, has_every_row)) return false;
+    responses = split_outputs(jobs, signature, computed, *outputs);
+  } catch (const std::bad_alloc&) {
+    return false;  // No job has ended yet, and alone each needs less.
+  }
   const RunTimes times{now, Clock::now()};
   count_run(jobs, times);
-
-  std::vector<Tensor> own_rows;
-  std::vector<Tensor> wanted;
-  for (Job& job : jobs) {
-    own_rows.clear();
-    wanted.clear();
-    for (Tensor& rest : *outputs) own_rows.push_back(take_rows(rest, rows_of(job.request)));
-    for (const std::size_t output : wanted_outputs(job.request, signature)) {
-      wanted.push_back(std::move(own_rows[std::ranges::lower_bound(computed, output) - computed.begin()]));
-    }
-    job.end(make_response(job.request, signature, wanted), times);
-  }
+  for (std::size_t index = 0; index < jobs.size(); ++index) jobs[index].end(std::move(responses[index]), times);
   return true;
 }
 

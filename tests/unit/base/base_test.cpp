@@ -1,11 +1,15 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <system_error>
 #include <vector>
 
+#include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -103,6 +107,32 @@ TEST(WorkerPool, FinishesWhatItsTasksPost) {
   for (int task = 0; task < 1000; ++task) pool.post([&] { pool.post([&] { ++done; }); });
   pool.finish();
   EXPECT_EQ(done, 1000);
+}
+
+/// Leaves the process room for the stacks of two more threads.
+void make_threads_scarce() {
+  constexpr rlim_t stack = 256UZ << 20;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack);
+  pthread_setattr_default_np(&attributes);
+  rlim_t pages = 0;
+  std::ifstream{"/proc/self/statm"} >> pages;
+  const rlim_t most = pages * getpagesize() + stack * 5 / 2;
+  const rlimit limit{most, most};
+  setrlimit(RLIMIT_AS, &limit);
+}
+
+TEST(WorkerPoolDeathTest, ThrowsIfOnlySomeThreadsCanStart) {
+  const auto start_too_many = [] {
+    make_threads_scarce();
+    try {
+      const WorkerPool pool{8};
+    } catch (const std::system_error&) {
+      std::_Exit(0);
+    }
+  };
+  EXPECT_EXIT(start_too_many(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(Lane, LetsOtherWorkInBetweenItsTasks) {

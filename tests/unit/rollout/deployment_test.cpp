@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <future>
 #include <memory>
+#include <new>
 #include <string>
 #include <thread>
 #include <utility>
@@ -73,6 +74,21 @@ TEST_F(Deploying, WithNoModelThatAnswersItIsNotReady) {
   write("all/bad/1/model", "broken");
   must(start());
   EXPECT_FALSE(catalog.is_ready());
+}
+
+TEST_F(Deploying, ALoadThatExhaustsMemoryLeavesTheOldModelServing) {
+  load = [](ModelSpec spec) {
+    if (contents_of(spec.file.path) == "huge") throw std::bad_alloc{};
+    return load_text(std::move(spec));
+  };
+  write("all/a/1/model", "small");
+  must(start());
+  write("all/a/1/model", "huge");
+  EXPECT_THAT(call(&Deployment::load, "a"), HasSubstr("not enough memory to load it"));
+  EXPECT_EQ(answer("a"), "small");
+  write("all/a/1/model", "smaller");
+  EXPECT_EQ(call(&Deployment::load, "a"), "no error");
+  EXPECT_EQ(answer("a"), "smaller");
 }
 
 TEST_F(Deploying, OnlyTheModelsAskedForAreLoaded) {

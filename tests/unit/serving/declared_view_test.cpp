@@ -90,6 +90,21 @@ TEST_F(Declaring, PicturesCountAsRowsAndAreReshapedLikeTensors) {
   EXPECT_THAT(with_pictures(3), HasSubstr("has 3 rows"));
 }
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // Their `new` aborts instead of throwing.
+TEST_F(Declaring, DecodingThatExhaustsMemoryFailsItsRequest) {
+  constexpr std::size_t petabyte = 1UZ << 50;
+  static ByteBudget boundless{2 * petabyte};
+  limits.max_tensor_bytes = petabyte;
+  toy.signature.inputs = {{"x", DType::u8, Shape{any_size, petabyte}}};
+  handle = testing::must(
+      load_model(spec, engine, {.queues = {workers, alarms, cores}, .budget = boundless, .limits = limits}));
+  for (int round = 0; round < 3; ++round) {  // The budget would run out if a failure kept its share.
+    EXPECT_THAT(ask({.inputs = {{"x", make_string_tensor({1}, std::vector<std::string_view>{"a"})}}}),
+                HasSubstr("input 'x': there is not enough memory to decode it"));
+  }
+}
+#endif
+
 TEST_F(Declaring, TensorsLeftOutAreHidden) {
   toy.signature.inputs.push_back({"bias", DType::f32, Shape{1}, true});
   spec.declared = {.inputs = {{"x"}}, .outputs = {{"thrice"}}};

@@ -1,11 +1,13 @@
 #include "serving/scheduler.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <deque>
 #include <format>
 #include <future>
+#include <new>
 #include <ranges>
 #include <string>
 #include <thread>
@@ -112,6 +114,20 @@ TEST_F(Scheduling, ANeighbourThatBreaksTheRunFailsAlone) {
   for (const float value : {1.0F, -1.0F, 2.0F}) submit(row({value}));
   workers.run_all();
   EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", "negative", "twice[4]thrice[6]"));
+}
+
+TEST_F(Scheduling, ANeighbourThatExhaustsMemoryFailsAlone) {
+  toy.compute = [](const Tensor& x) {
+    if (std::ranges::contains(x.values<float>(), 9.0F)) throw std::bad_alloc{};
+    return testing::Toy::multiples(x);
+  };
+  for (const float value : {1.0F, 9.0F, 2.0F}) submit(row({value}));
+  workers.run_all();
+  EXPECT_EQ(toy.runs.front(), (Shape{3, 1}));
+  EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", HasSubstr("not enough memory"), "twice[4]thrice[6]"));
+  submit(row({3}));
+  workers.run_all();
+  EXPECT_EQ(answers.back(), "twice[6]thrice[9]");
 }
 
 TEST_F(Scheduling, ABatchWhoseRowsDoNotAddUpIsRunSingly) {
