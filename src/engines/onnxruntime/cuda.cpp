@@ -40,22 +40,19 @@ auto count_gpus() -> Result<unsigned> {
 auto use_cuda(std::string_view device, Ort::SessionOptions& options) -> Result<void> {
   const auto index = index_in(device);
   if (!index) {
-    return fail(Errc::unsupported,
-                "ONNX Runtime has no device {}; use cpu, cuda or cuda:N, or --engine openvino for its devices",
-                quote(device));
+    return invalid("ONNX Runtime has no device {}; use cpu, cuda or cuda:N, or --engine openvino for its devices",
+                   quote(device));
   }
   if (!std::ranges::contains(Ort::GetAvailableProviders(), provider)) {
-    return fail(Errc::unsupported, "device {} needs a build with CUDA, which './dev build --cuda' makes; {}",
-                quote(device), remedy);
+    return invalid("device {} needs a build with CUDA, which './dev build --cuda' makes; {}", quote(device), remedy);
   }
   const auto gpus = count_gpus();
   if (!gpus) {
-    return fail(Errc::unsupported, "there is no GPU for device {}: {}; {}", quote(device), gpus.error().message,
-                remedy);
+    return invalid("there is no GPU for device {}: {}; {}", quote(device), gpus.error().message, remedy);
   }
   if (*index >= *gpus) {
-    return fail(Errc::unsupported, "there is no GPU for device {}: this machine has {}, counted from 0; {}",
-                quote(device), *gpus, remedy);
+    return invalid("there is no GPU for device {}: this machine has {}, counted from 0; {}", quote(device), *gpus,
+                   remedy);
   }
 
   Ort::CUDAProviderOptions cuda;
