@@ -1,13 +1,17 @@
 #include "cli/arguments.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <filesystem>
 #include <format>
+#include <print>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
@@ -77,6 +81,9 @@ auto add_inspect(CLI::App& app, InspectCommand& command) -> CLI::App* {
   add_sources(*inspect, command.server, "As for serve");
   inspect->add_flag("--json", command.json, "Print JSON");
   add_model_flags(*inspect, command.server);
+  inspect->footer(
+      "portico inspect [--json] --as COMMAND FLAG... loads what another server's command line would, as in\n"
+      "  portico inspect --as tritonserver --model-repository=models");
   return inspect;
 }
 
@@ -136,6 +143,37 @@ auto parse_own(const std::vector<std::string>& arguments) -> std::expected<Comma
   return serve.command;
 }
 
+/// `[--json] --as COMMAND FLAG...`, where the flags are that command's.
+auto parse_inspect_as(std::span<const std::string> own, std::string_view program, std::span<const std::string> flags)
+    -> std::expected<Command, int> {
+  InspectCommand inspect;
+  CLI::App app{"Load what another server's command line would, and describe it", "portico inspect"};
+  app.add_flag("--json", inspect.json, "Print JSON");
+  PORTICO_TRY(parse_flags(app, own));
+
+  const auto* peer = std::ranges::find(peers, program, &Peer::program);
+  if (peer == peers.end()) {
+    std::println(stderr, "--as: expected one of {}, got {}", quote_all(peers, &Peer::program), quote(program));
+    return std::unexpected{usage_error};
+  }
+  PORTICO_ASSIGN(ServeCommand serve, peer->parse(peer->program, flags));
+  inspect.server = std::move(serve.server);
+  inspect.notes = std::move(serve.notes);
+  return inspect;
+}
+
+auto parse_inspect(const std::vector<std::string>& arguments) -> std::expected<Command, int> {
+  constexpr std::string_view joined = "--as=";
+  const auto as = std::ranges::find_if(
+      arguments, [&](const std::string& argument) { return argument == "--as" || argument.starts_with(joined); });
+  if (as == arguments.end()) return parse_own(arguments);
+
+  const std::span own{arguments.begin() + 1, as};
+  const std::span rest{as + 1, arguments.end()};
+  if (as->starts_with(joined)) return parse_inspect_as(own, as->substr(joined.size()), rest);
+  return rest.empty() ? parse_inspect_as(own, "", rest) : parse_inspect_as(own, rest.front(), rest.subspan(1));
+}
+
 }  // namespace
 
 auto parse_arguments(int argc, const char* const* argv) -> std::expected<Command, int> {
@@ -147,7 +185,7 @@ auto parse_arguments(int argc, const char* const* argv) -> std::expected<Command
       return peer.parse(peer.program, std::span{arguments}.subspan(1));
     }
   }
-  return parse_own(arguments);
+  return !arguments.empty() && arguments.front() == "inspect" ? parse_inspect(arguments) : parse_own(arguments);
 }
 
 }  // namespace portico::cli

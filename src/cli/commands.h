@@ -30,6 +30,7 @@ struct ServeCommand {
 struct InspectCommand {
   ServerSettings server;
   bool json = false;
+  std::vector<std::string> notes;  ///< Flags that have no effect.
 };
 
 struct InferCommand {

@@ -99,6 +99,7 @@ void print_text(std::span<const Finding> findings) {
 }  // namespace
 
 auto run(const InspectCommand& command) -> int {
+  for (const std::string& note : command.notes) std::println(stderr, "note: {}", note);
   Server server{command.server};
   if (const auto loaded = server.load_models(); !loaded) {
     std::println(stderr, "error: {}", loaded.error().message);
