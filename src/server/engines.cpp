@@ -18,14 +18,16 @@ auto Engines::choose(const ModelSpec& spec) const -> Result<Engine*> {
   const auto usual =
       std::ranges::find_if(engines_, [&](const auto& engine) { return engine->reads(spec.file.format); });
   PORTICO_CHECK(usual != engines_.end());
-  if (spec.engine.empty()) return usual->get();
+  const bool follows_preference = spec.engine.empty() && !spec.device.starts_with("cuda");
+  const std::string& name = follows_preference ? spec.preferred_engine : spec.engine;
+  if (name.empty()) return usual->get();
 
-  const auto named = std::ranges::find(engines_, spec.engine, &Engine::name);
+  const auto named = std::ranges::find(engines_, name, &Engine::name);
   if (named == engines_.end()) {
-    return invalid("there is no engine {}; the engines are {}", quote(spec.engine), quote_all(engines_, &Engine::name));
+    return invalid("there is no engine {}; the engines are {}", quote(name), quote_all(engines_, &Engine::name));
   }
   if (!(*named)->reads(spec.file.format)) {
-    return invalid("{} does not read {} files; choose the engine {}, or none", spec.engine, name_of(spec.file.format),
+    return invalid("{} does not read {} files; choose the engine {}, or none", name, name_of(spec.file.format),
                    (*usual)->name());
   }
   return named->get();

@@ -180,11 +180,7 @@ void lay_out(std::vector<Fitted> tensors, std::span<const TensorSpec> native, st
   std::ranges::sort(model, {}, [&](const TensorSpec& spec) { return *index_of(native, spec.name); });
 }
 
-}  // namespace
-
-auto fit_declared(const DeclaredInterface& declared, const Signature& native) -> Result<DeclaredView> {
-  if (declared == DeclaredInterface{}) return DeclaredView{native, native};
-
+auto fit(const DeclaredInterface& declared, const Signature& native) -> Result<DeclaredView> {
   PORTICO_ASSIGN(auto inputs, fit_tensors(declared.inputs, native.inputs, "input"));
   PORTICO_ASSIGN(auto outputs, fit_tensors(declared.outputs, native.outputs, "output"));
   PORTICO_TRY(check_none_left_out(declared.inputs, native.inputs));
@@ -194,6 +190,15 @@ auto fit_declared(const DeclaredInterface& declared, const Signature& native) ->
   lay_out(std::move(inputs), native.inputs, view.client.inputs, view.model.inputs, view.input_reshapes);
   lay_out(std::move(outputs), native.outputs, view.client.outputs, view.model.outputs, view.output_reshapes);
   return view;
+}
+
+}  // namespace
+
+auto fit_declared(const DeclaredInterface& declared, const Signature& native) -> Result<DeclaredView> {
+  if (declared == DeclaredInterface{}) return DeclaredView{native, native};
+  auto view = fit(declared, native);
+  if (view || declared.origin.empty()) return view;
+  return Failure{view.error().within(quote(declared.origin))};
 }
 
 }  // namespace portico

@@ -21,22 +21,12 @@ auto review_time(const Job& job) -> TimePoint {
 
 }  // namespace
 
-auto JobQueue::priority_of(const Request& request) const -> std::uint64_t {
-  const bool is_past_levels = spec_.priority_levels > 0 && request.priority > spec_.priority_levels;
-  return request.priority == 0 || is_past_levels ? spec_.default_priority : request.priority;
-}
-
-auto JobQueue::rule_for(std::uint64_t priority) const -> const QueueRule& {
-  const auto own = spec_.rules.find(priority);
-  return own == spec_.rules.end() ? spec_.default_rule : own->second;
-}
-
 auto JobQueue::check_room(const Request& request) const -> Result<void> {
   if (jobs_.size() >= capacity_) {
     return fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", capacity_);
   }
-  const std::uint64_t priority = priority_of(request);
-  const std::size_t most = rule_for(priority).max_size;
+  const std::uint64_t priority = spec_.priority_for(request.priority);
+  const std::size_t most = spec_.rule_for(priority).max_size;
   const auto rank = [](const Job& job) { return rank_of(job.request.priority); };
   if (most == 0 || std::ranges::equal_range(jobs_, rank_of(priority), {}, rank).size() < most) return {};
   return fail(Errc::unavailable, "the queue{} is at the size of {} that the model's settings allow; try again",
@@ -44,8 +34,8 @@ auto JobQueue::check_room(const Request& request) const -> Result<void> {
 }
 
 auto JobQueue::push(Job job) -> TimePoint {
-  job.request.priority = priority_of(job.request);
-  const QueueRule& rule = rule_for(job.request.priority);
+  job.request.priority = spec_.priority_for(job.request.priority);
+  const QueueRule& rule = spec_.rule_for(job.request.priority);
   const TimePoint timeout = rule.timeout > Duration::zero() ? job.after_waiting(rule.timeout) : never;
   (rule.late_goes_last ? job.goes_last_at : job.refused_at) = timeout;
   job.goes_last = false;

@@ -34,9 +34,6 @@ class JobQueue {
   auto next_review() const -> TimePoint;
 
  private:
-  auto priority_of(const Request& request) const -> std::uint64_t;
-  auto rule_for(std::uint64_t priority) const -> const QueueRule&;
-
   template <class Predicate>
   auto take_if(std::size_t searched, Predicate should_take) -> std::vector<Job>;
 

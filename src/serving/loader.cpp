@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "serving/completion.h"
 #include "serving/declared_view.h"
 #include "serving/meter.h"
 #include "serving/scheduler.h"
@@ -59,14 +60,6 @@ auto batch_limits(const ModelSpec& spec, const Signature& allowed) -> BatchLimit
   return {rows, spec.batching.mode == Mode::declared ? largest_declared_batch : largest_automatic_batch};
 }
 
-/// Whether axis 0 counts rows. Settings that declare inputs say so; otherwise a free axis is taken to.
-auto has_rows(const DeclaredInterface& declared, const Signature& signature) -> bool {
-  const auto has_free_rows = [](const TensorSpec& input) {
-    return input.optional || (input.shape && !input.shape->empty() && input.shape->front() == any_size);
-  };
-  return declared.max_rows > 0 || (declared.inputs.empty() && std::ranges::all_of(signature.inputs, has_free_rows));
-}
-
 }  // namespace
 
 auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources) -> Result<ModelHandle> {
@@ -86,6 +79,7 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
                                                        .properties = spec.engine_properties}));
   spec.engine = engine.name();
   spec.notes.append_range(network->notes());
+  const RowAxis row_axis = complete_interface(spec, network->signature());
   PORTICO_ASSIGN(const DeclaredView view, fit_declared(spec.declared, network->signature()));
   PORTICO_ASSIGN(Adaptation adaptation, plan_adaptation(spec, view.client));
   spec.notes.append_range(adaptation.notes);
@@ -118,9 +112,10 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
   for_replicas.concurrency = replicas;
   auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);
   auto front = make_adapter(make_translator(std::move(scheduler), view), std::move(adaptation), spec.queue, resources);
-  auto meter = std::make_shared<Meter>(has_rows(spec.declared, view.model));
+  auto meter = std::make_shared<Meter>(row_axis == RowAxis::present);
   return std::make_shared<const ModelVersion>(ModelVersion{.spec = std::move(spec),
                                                            .batching = std::move(batching),
+                                                           .row_axis = row_axis,
                                                            .servables = {{"", std::move(front)}},
                                                            .meter = std::move(meter)});
 }

@@ -43,6 +43,15 @@ struct QueueSpec {
   QueueRule default_rule;
   std::map<std::uint64_t, QueueRule> rules;  ///< By priority.
 
+  auto priority_for(std::uint64_t asked) const -> std::uint64_t {
+    return asked == 0 || (priority_levels > 0 && asked > priority_levels) ? default_priority : asked;
+  }
+
+  auto rule_for(std::uint64_t priority) const -> const QueueRule& {
+    const auto own = rules.find(priority);
+    return own == rules.end() ? default_rule : own->second;
+  }
+
   auto operator==(const QueueSpec&) const -> bool = default;
 };
 
@@ -57,11 +66,30 @@ struct DeclaredTensor {
   auto operator==(const DeclaredTensor&) const -> bool = default;
 };
 
+/// What a configuration leaves to be settled once the model's own tensors are known.
+struct Completion {
+  /// Whether axis 0 holds rows, where there is no `max_rows`. If it does, declared shapes leave it out.
+  enum class Rows {
+    unsaid,  ///< Shapes are whole, and nothing is settled.
+    no,
+    if_free,       ///< On every tensor.
+    if_in_layout,  ///< If every tensor's layout starts with N, too.
+  };
+
+  Rows rows = Rows::unsaid;
+  bool pads_scalars = false;     ///< A tensor with no declared shape, and no axis besides rows, gets one of size 1.
+  bool one_row_will_do = false;  ///< For a model that was exported with one, whatever `max_rows` says.
+
+  auto operator==(const Completion&) const -> bool = default;
+};
+
 /// It must fit the model, and may be narrower. An empty list declares nothing.
 struct DeclaredInterface {
   std::vector<DeclaredTensor> inputs;
   std::vector<DeclaredTensor> outputs;  ///< Others are hidden.
   std::int64_t max_rows = 0;            ///< If not 0, all inputs have the same size on axis 0, from 1 to this.
+  Completion completion;
+  std::string origin;  ///< The file, which is named in messages.
 
   auto operator==(const DeclaredInterface&) const -> bool = default;
 };
@@ -80,7 +108,8 @@ struct WarmUp {
   std::string name;
   std::map<std::string, WarmUpInput> inputs;
   std::size_t count = 1;
-  bool must_succeed = true;  ///< Otherwise a failure is only noted, and inputs left out are made up.
+  std::int64_t open_rows = 0;  ///< If not 0, it goes before each shape once completion has found an axis of rows.
+  bool must_succeed = true;    ///< Otherwise a failure is only noted, and inputs left out are made up.
 
   auto operator==(const WarmUp&) const -> bool = default;
 };
@@ -111,7 +140,8 @@ struct ModelSpec {
   std::string name;
   std::int64_t version = 1;
   ModelFile file;
-  std::string engine;  ///< Empty to choose by the file's format.
+  std::string engine;            ///< Empty to choose by the file's format.
+  std::string preferred_engine;  ///< Outranks that choice, except on a CUDA device.
   std::string device = "cpu";
   Precision precision = Precision::fp32;
   BatchingSpec batching;

@@ -19,10 +19,18 @@ struct BatchingStatus {
   std::string reason;
 };
 
+/// Whether axis 0 of a model's tensors counts rows.
+enum class RowAxis {
+  present,
+  absent,
+  unclear,  ///< No configuration says, and some tensors cannot have it.
+};
+
 /// One loaded version of a model. It never changes, so any thread may use it.
 struct ModelVersion {
   ModelSpec spec;  ///< With the engine that was chosen, and what was noted as it loaded.
   BatchingStatus batching;
+  RowAxis row_axis = RowAxis::unclear;
   std::map<std::string, std::shared_ptr<Stage>, std::less<>> servables;  ///< By signature name; "" is the default.
   std::shared_ptr<Meter> meter;
 

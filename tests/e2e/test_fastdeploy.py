@@ -50,6 +50,7 @@ def repository(tmp_path_factory):
     add_model(root, "runtime", ON_TENSORRT, files=PADDLE)
     for engine in ("paddle", "onnxruntime", "openvino"):
         add_model(root, engine, ON_THE_CPU.replace("ENGINE", engine), times(2))
+    add_model(root, "one_row", ON_THE_CPU.replace("ENGINE", "onnxruntime"), times(2).replace("N,", "1,"))
     add_model(root, "preprocess", 'backend: "python"')
     return root
 
@@ -78,6 +79,14 @@ def test_a_paddle_model_gives_paddles_answers(triton):
 @pytest.mark.parametrize("engine", ["paddle", "onnxruntime", "openvino"])
 def test_an_onnx_model_on_each_engine(triton, engine):
     assert_close(triton.run(engine, {"x": noise(3, 2)}), {"y": 2 * noise(3, 2)})
+
+
+def test_a_model_exported_with_one_row_takes_one_row(server, triton):
+    assert_close(triton.run("one_row", {"x": noise(1, 2)}), {"y": 2 * noise(1, 2)})
+    assert triton.get_model_config("one_row")["max_batch_size"] == 1
+    with refused(Status.INVALID, "from 1 to 1"):
+        triton.run("one_row", {"x": noise(2, 2)})
+    assert "may have 1 row, not 16" in server.log
 
 
 def test_hints_are_logged_once(server, triton):

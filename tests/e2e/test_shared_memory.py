@@ -308,6 +308,18 @@ def test_inputs_count_towards_the_buffer_limit(triton, memory):
         infer(BUDGET // 4)
 
 
+@pytest.mark.parametrize("query", ["output=y", "top=1"])
+def test_a_query_does_not_go_with_an_output_in_shared_memory(http, region, query):
+    place = {"shared_memory_region": "r", "shared_memory_byte_size": 8}
+    request = {
+        "inputs": [{"name": "x", "datatype": "FP32", "shape": [1, 2], "data": [1, 2]}],
+        "outputs": [{"name": "y", "parameters": place}],
+    }
+    reply = http.post(f"/v2/models/identity_FP32/infer?{query}", json.dumps(request).encode())
+    assert reply.status == 400
+    assert "an output in shared memory" in reply.error
+
+
 def test_the_number_of_regions_is_limited(server, http, memory):
     def descriptors():
         return len(os.listdir(f"/proc/{server.process.pid}/fd"))

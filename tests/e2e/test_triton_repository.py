@@ -80,6 +80,7 @@ def repository(tmp_path_factory):
     for name, batching in {
         "delayed": f"preferred_batch_size: 3 {AN_HOUR}",
         "impatient": f"{AN_HOUR} default_queue_policy {{ default_timeout_microseconds: 1000 }}",
+        "lenient": "max_queue_delay_microseconds: 20000 default_queue_policy { timeout_action: DELAY }",
         "short_queue": f"{AN_HOUR} priority_levels: 2 default_priority_level: 2"
         " priority_queue_policy { key: 2 value { max_queue_size: 1 } }",
     }.items():
@@ -91,6 +92,8 @@ def repository(tmp_path_factory):
     add_model(root, "graphdef", f'backend: "tensorflow" {EXPORT}', files={"model.graphdef": EXPORTED / "frozen.pb"})
     one_row = f'backend: "openvino" default_model_filename: "model.onnx" max_batch_size: 4 {PAIRS}'
     add_model(root, "exported_for_one_row", one_row, times(5).replace("N,", "1,"))
+    converted = PAIRS.replace("TYPE_FP32", "TYPE_UINT8", 1).replace("TYPE_FP32", "TYPE_INT32")
+    add_model(root, "converted", one_row.replace(PAIRS, converted), times(5))
 
     for name, (config, _) in REFUSED.items():
         add_model(root, name, config, times(1))
@@ -201,6 +204,10 @@ def test_the_openvino_backend_gives_a_model_its_max_batch_size(grpc):
     assert_close(grpc.run("exported_for_one_row", {"x": noise(3, 2)}), {"y": 5 * noise(3, 2)})
 
 
+def test_the_openvino_backend_converts_to_the_configs_types(grpc):
+    assert_same(grpc.run("converted", {"x": np.uint8([[1, 200]])}), {"y": np.int32([[5, 1000]])})
+
+
 @pytest.mark.concurrency
 def test_requests_wait_for_the_preferred_size_and_share_a_run(grpc):
     rows = [noise(1, 2, seed=seed) for seed in range(3)]
@@ -215,6 +222,12 @@ def test_requests_wait_for_the_preferred_size_and_share_a_run(grpc):
 def test_a_request_that_waits_past_the_timeout_is_refused(grpc):
     with refused(Status.UNAVAILABLE, "waited"):
         grpc.run("impatient", {"x": noise(1, 2)}, client_timeout=PATIENCE)
+
+
+def test_a_requests_own_timeout_refuses_it_unless_the_action_is_delay(grpc):
+    with refused(Status.UNAVAILABLE, "deadline"):
+        grpc.run("short_queue", {"x": noise(1, 2)}, timeout=1, client_timeout=PATIENCE)
+    assert_same(grpc.run("lenient", {"x": noise(1, 2)}, timeout=1), {"y": 2 * noise(1, 2)})
 
 
 @pytest.mark.concurrency
@@ -268,6 +281,6 @@ def test_a_config_that_does_not_fit_its_model_says_why(tmp_path):
         model["name"]: model["error"] for model in json.loads(run("inspect", "--json", tmp_path).stdout)["models"]
     }
     assert_mentions(errors["cold"], "'from a file'")
-    assert_mentions(errors["misnamed"], "'z'", "'x'")
+    assert_mentions(errors["misnamed"], "misnamed/config.pbtxt", "'z'", "'x'")
     assert_mentions(errors["mistyped"], "INT64", "FP32")
     assert_mentions(errors["misshapen"], "[-1, 2]")

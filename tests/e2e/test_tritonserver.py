@@ -1,5 +1,6 @@
 """The flags and control modes of `portico tritonserver`."""
 
+import json
 import subprocess
 
 import numpy as np
@@ -35,6 +36,7 @@ def fail_to_start(repository, *flags):
         ("--model-control-mode=manual", "poll"),
         ("--exit-on-error=maybe", "maybe"),
         ("--http-port=70000", "65535"),
+        ("--backend-config=default-max-batch-size=many", "default-max-batch-size"),
         ("--allow", "not expected"),
         ("--no-such-flag", "not expected"),
     ],
@@ -163,5 +165,48 @@ def test_poll_mode(repository):
 def test_a_model_for_the_gpu_names_the_flag_that_moves_it(repository):
     add_model(repository, "double", "instance_group { kind: KIND_GPU gpus: 63 }")
     assert_mentions(run("inspect", repository).stdout, "'double' cannot be served", "--device cpu")
+    assert fail_to_start(repository).returncode == 1
     with start(repository, "--device", "cpu") as server, Client(server) as client:
         assert client.factor("double") == 2
+
+
+def test_the_openvino_accelerator_yields_to_a_gpu(repository):
+    accelerator = 'optimization { execution_accelerators { cpu_execution_accelerator { name: "openvino" } } }'
+    model = add_model(repository, "double", accelerator)
+    assert json.loads(run("inspect", "--json", model).stdout)["models"][0]["engine"] == "openvino"
+    assert_mentions(run("inspect", model, "--device=cuda:63").stdout, "--device cpu runs it")  # ONNX Runtime's advice.
+
+
+def test_a_name_that_two_repositories_have_is_served_from_neither(repository, tmp_path):
+    more = f"--model-repository={add_model(tmp_path / 'more', 'double', None, times(20)).parent}"
+    result = fail_to_start(repository, more)
+    assert result.returncode == 1
+    assert_mentions(result.stderr, "'double'", "rename one folder")
+
+    with start(repository, more, "--model-namespacing=true") as server, Client(server) as client:
+        assert client.factor("triple") == 3
+        assert not client.is_model_ready("double")
+        assert_mentions(client.index()["double"]["reason"], "rename one folder")
+
+
+def test_inspect_reads_a_repository_as_the_command_would(repository):
+    (repository / "empty").mkdir()
+    (repository / "triple/1/model.onnx").rename(repository / "triple/1/resnet.onnx")
+    (repository / "double/configs").mkdir()
+    (repository / "double/configs/other.pbtxt").write_text('input { name: "x" dims: [ 5, 2 ] }')
+    assert run("inspect", repository).returncode == 0
+
+    flags = (f"--model-repository={repository}", "--model-config-name=other", "--id=a")
+    result = run("inspect", "--json", "--as", "tritonserver", *flags)
+    models = {model["name"]: model for model in json.loads(result.stdout)["models"]}
+    assert result.returncode == 1
+    assert {name for name, model in models.items() if not model["ready"]} == {"empty", "triple"}
+    assert models["double"]["inputs"][0]["shape"] == [5, 2]
+    assert_mentions(result.stderr, "--id has no effect")
+
+
+@pytest.mark.parametrize("arguments", [["--as"], ["--as=torchserve"]])
+def test_inspect_lists_the_commands_that_it_knows(arguments):
+    result = run("inspect", *arguments)
+    assert result.returncode == 2
+    assert_mentions(result.stderr, "'tritonserver'")

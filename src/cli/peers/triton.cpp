@@ -19,6 +19,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
@@ -64,11 +65,10 @@ auto gaps() -> std::vector<Gap> {
        {"trace-config", "trace-file", "trace-level", "trace-rate", "trace-count", "trace-log-frequency"}},
       {idle, "the log has one format and no verbose level", {"log-verbose"}, {"log-format"}},
       {idle, "the server's name is portico", {}, {"id"}},
-      {idle, "all repositories share one set of names", {"model-namespacing"}},
       {idle, "a port belongs to one process", {"reuse-http-port", "reuse-grpc-port"}},
       {idle, "no model reads headers", {}, {"http-header-forward-pattern", "grpc-header-forward-pattern"}},
       {idle, "every request runs", {}, {"cache-config", "cache-directory", "response-cache-byte-size"}},
-      {idle, "the engines are built in", {}, {"backend-directory", "backend-config", "repoagent-directory"}},
+      {idle, "the engines are built in", {}, {"backend-directory", "repoagent-directory"}},
       {idle, "a failed load is tried again when asked for, or when its files change", {}, {"model-load-retry-count"}},
       {idle,
        "all work shares the cores that --threads gives",
@@ -105,8 +105,7 @@ class CommandLine {
   explicit CommandLine(std::string_view program)
       : app_{std::format("Serves a model repository with {}'s flags and defaults.", program), std::string{program}} {
     settings().permissions.load_models =
-        fail(Errc::unavailable,
-             "explicit model load / unload is not allowed in this mode; start with --model-control-mode=explicit");
+        fail(Errc::unavailable, "clients may not load or unload models; start with --model-control-mode=explicit");
     app_.set_version_flag("--version", std::format("portico {}", program_version()), "Print the version and exit");
     add_hardware_flags(app_, settings());
     add_access_flags(app_, settings());
@@ -121,7 +120,7 @@ class CommandLine {
     PORTICO_TRY(parse_flags(app_, spell_out(arguments)));
     // Triton would take the GPU unasked, so its users expect that.
     if (std::error_code ignored; !settings().overrides.device && std::filesystem::exists("/dev/nvidiactl", ignored)) {
-      command_.notes.emplace_back("only models with KIND_GPU use this machine's GPU; for all, add --device cuda");
+      command_.notes.emplace_back("only ONNX models with KIND_GPU in their instance_group use this machine's GPU");
     }
     return command_;
   }
@@ -149,6 +148,12 @@ class CommandLine {
     as_peer_flag(add_duration_flag(app_, "--repository-poll-secs", poll_interval_, "Between looks in poll mode [15]"),
                  "SECONDS");
     add_list("--load-model", first_models_, "NAME", "Loaded at start in explicit mode; repeatable, or * for all");
+    add("--model-namespacing", has_namespaces_, boolean,
+        "Start even if two models share a name; neither is served [false]");
+    add("--backend-config", backend_settings_, "[BACKEND,]KEY=VALUE",
+        "Repeatable; only default-max-batch-size has an effect")
+        ->take_all()
+        ->allow_extra_args(false);
     add("--model-config-name", options_.config_name, "NAME", "Prefer each model's configs/NAME.pbtxt");
     add("--disable-auto-complete-config", no_auto_complete_, boolean, "Require a full config for each model [false]");
     add("--strict-model-config", strict_config_, boolean, "The same, by its older name [false]");
@@ -220,6 +225,7 @@ class CommandLine {
   /// Runs within the parse, which reports what it throws as a usage error.
   void finish() {
     report_gaps();
+    read_backend_settings();
     choose_models();
     choose_listeners();
     choose_log();
@@ -247,9 +253,30 @@ class CommandLine {
         std::format("{} {} no effect here: {}", flags, flags.contains(',') ? "have" : "has", reason));
   }
 
+  void read_backend_settings() {
+    constexpr std::string_view size_key = "default-max-batch-size=";
+    bool has_others = false;
+    for (std::string_view setting : backend_settings_) {
+      std::string backend;
+      if (const std::size_t comma = setting.find(','); comma < setting.find('=')) {
+        backend = setting.substr(0, comma);
+        setting.remove_prefix(comma + 1);
+      }
+      if (!setting.starts_with(size_key)) {
+        has_others = true;
+        continue;
+      }
+      const auto size = parse_number<std::uint16_t>(setting.substr(size_key.size()));
+      if (!size) throw CLI::ValidationError{"--backend-config", "default-max-batch-size must be from 0 to 65535"};
+      options_.default_max_batch_sizes[backend] = *size;
+    }
+    if (has_others) note("--backend-config", "the engines are built in, and read only default-max-batch-size");
+  }
+
   void choose_models() {
     options_.auto_complete = !no_auto_complete_ && !strict_config_;
-    for (const std::string& path : repositories_) settings().sources.push_back(triton::open_repository(path, options_));
+    settings().sources.push_back(
+        triton::open_repositories({repositories_.begin(), repositories_.end()}, options_, has_namespaces_));
 
     RolloutSettings& rollout = settings().rollout;
     // Readiness is how a failure at start is noticed, so it is strict while one would end the process.
@@ -299,6 +326,8 @@ class CommandLine {
   std::string mode_ = "none";
   Duration poll_interval_ = std::chrono::seconds{15};
   triton::Options options_;
+  std::vector<std::string> backend_settings_;
+  bool has_namespaces_ = false;
   bool no_auto_complete_ = false;
   bool strict_config_ = false;
   bool strict_readiness_ = true;

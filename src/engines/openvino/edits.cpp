@@ -30,6 +30,10 @@ auto converts_values(const PortEdits& port) -> bool {
 
 auto sets_sizes(const PortEdits& port) -> bool { return port.shape || port.auto_shape; }
 
+auto fits_an_output(const PortEdits& port) -> bool {
+  return port == PortEdits{.layout = port.layout, .type = port.type};
+}
+
 void overlay(PortEdits& port, const PortEdits& over) {
   if (sets_sizes(over)) {
     port.shape = over.shape;
@@ -58,7 +62,7 @@ auto by_position(const GraphEdits& edits, const PortNames& names) -> Result<Edit
       std::ranges::fill(ports.inputs, port);
     } else if (input != names.inputs.end()) {
       overlay(ports.inputs[input - names.inputs.begin()], port);
-    } else if (output != names.outputs.end() && !sets_sizes(port) && !converts_values(port)) {
+    } else if (output != names.outputs.end() && fits_an_output(port)) {
       ports.outputs[output - names.outputs.begin()] = port;
     } else {
       return invalid("the settings change {}, but the model's inputs are {}{}", quote(name), quote_all(names.inputs),
@@ -134,11 +138,14 @@ auto convert_input(const std::shared_ptr<ov::Model>& model, std::size_t index, c
 
 auto convert_output(const std::shared_ptr<ov::Model>& model, std::size_t index, const PortEdits& port)
     -> Result<void> try {
-  if (!port.layout) return {};
+  if (!port.layout && !port.type) return {};
   PORTICO_TRY(check_layout(port.layout, model->output(index).get_partial_shape()));
   steps::PrePostProcessor processor{model};
-  processor.output(index).tensor().set_layout(ov::Layout{port.layout->client});
-  processor.output(index).model().set_layout(ov::Layout{port.layout->model});
+  if (port.layout) {
+    processor.output(index).tensor().set_layout(ov::Layout{port.layout->client});
+    processor.output(index).model().set_layout(ov::Layout{port.layout->model});
+  }
+  if (port.type) processor.output(index).tensor().set_element_type(element_type_of(port.type->client));
   processor.build();
   return {};
 } catch (const ov::Exception& error) {

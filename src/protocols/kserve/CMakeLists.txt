@@ -1,6 +1,6 @@
 portico_library(kserve
   SOURCES
-    batch_axis.cpp classes.cpp grpc_decode.cpp grpc_encode.cpp grpc_inference.cpp grpc_stream.cpp inference.cpp
+    classes.cpp grpc_decode.cpp grpc_encode.cpp grpc_inference.cpp grpc_stream.cpp inference.cpp
     kserve.cpp parameters.cpp regions.cpp rest_decode.cpp rest_encode.cpp rest_files.cpp rest_inference.cpp
     rest_json.cpp
     calls/grpc_calls.cpp calls/message_json.cpp calls/metadata.cpp calls/model_config.cpp calls/repository.cpp

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "media/ranking.h"
-#include "protocols/kserve/batch_axis.h"
 #include "tensor/json_writer.h"
 #include "tensor/strings.h"
 
@@ -24,9 +23,8 @@ auto check_size(const Tensor& scores, std::size_t rows, std::size_t count) -> Re
 }
 
 /// Clients expect a row for each item from a model that takes batches, and a plain list from one that takes one item.
-auto is_batch(const Tensor& scores, const TensorSpec& output, const DeclaredInterface& declared) -> bool {
-  if (declared.max_rows > 0) return !scores.shape.empty();
-  if (declares_shapes(declared)) return false;
+auto is_batch(const Tensor& scores, const TensorSpec& output, RowAxis row_axis) -> bool {
+  if (row_axis != RowAxis::unclear) return row_axis == RowAxis::present && !scores.shape.empty();
   return scores.shape.size() > 1 && (!output.shape || output.shape->front() != 1);
 }
 
@@ -66,9 +64,8 @@ void append_nested(std::string& text, ShapeView sizes, const auto& append_leaf) 
 
 }  // namespace
 
-auto classify(const Tensor& scores, const TensorSpec& output, const DeclaredInterface& declared, std::size_t count)
-    -> Result<Tensor> {
-  const bool has_rows = is_batch(scores, output, declared);
+auto classify(const Tensor& scores, const TensorSpec& output, RowAxis row_axis, std::size_t count) -> Result<Tensor> {
+  const bool has_rows = is_batch(scores, output, row_axis);
   const std::int64_t rows = has_rows ? scores.shape[0] : 1;
   const std::size_t classes = element_count(ShapeView{scores.shape}.subspan(has_rows ? 1 : 0));
   count = std::min(count, classes);

@@ -28,7 +28,7 @@ auto shape_output(NamedTensor& output, const OutputForm& wanted, const ModelVers
     -> Result<void> {
   if (wanted.window.region) return write_window(wanted.window, output.tensor, form.abandoned);
   if (wanted.classes == 0) return {};
-  PORTICO_ASSIGN(output.tensor, classify(output.tensor, spec_of(output, model), model.spec.declared, wanted.classes));
+  PORTICO_ASSIGN(output.tensor, classify(output.tensor, spec_of(output, model), model.row_axis, wanted.classes));
   return {};
 }
 
@@ -94,6 +94,15 @@ auto shape_reply(Result<Response> answer, const ModelVersion& model, const Reply
     if (!shaped) return Failure{about_model(model.spec.name, about_output(output.name, shaped.error()))};
   }
   return answer;
+}
+
+void detail::apply_timeout(Inference& inference) {
+  Request& request = inference.request;
+  if (inference.timeout >= request.deadline) return;
+  const QueueSpec& queue = inference.model->spec.queue;
+  if (queue.rule_for(queue.priority_for(request.priority)).late_goes_last) return;
+  request.deadline = inference.timeout;
+  inference.form.has_queue_timeout = true;
 }
 
 auto detail::bytes_in_windows(const Inference& inference) -> std::uint64_t {

@@ -45,6 +45,10 @@ struct ReplyForm {
   bool has_queue_timeout = false;
   std::stop_token abandoned;  ///< Set only if shared memory is used.
 
+  auto uses_shared_memory() const -> bool {
+    return std::ranges::any_of(outputs, [](const OutputForm& output) { return output.window.region != nullptr; });
+  }
+
   auto delivery_of(std::size_t output) const -> Delivery {
     if (outputs.empty()) return binary ? Delivery::binary : Delivery::json;
     if (outputs[output].window.region) return Delivery::shared_memory;
@@ -63,11 +67,9 @@ struct Inference {
   Request request;
   ReplyForm form;
   std::vector<DeferredInput> deferred;
+  TimePoint timeout = never;  ///< From the parameter of that name.
 
-  auto uses_shared_memory() const -> bool {
-    const auto has_window = [](const OutputForm& output) { return output.window.region != nullptr; };
-    return !deferred.empty() || std::ranges::any_of(form.outputs, has_window);
-  }
+  auto uses_shared_memory() const -> bool { return !deferred.empty() || form.uses_shared_memory(); }
 };
 
 auto check_entry_count(std::size_t count, std::string_view what) -> Result<void>;
@@ -92,6 +94,9 @@ auto shape_reply(Result<Response> answer, const ModelVersion& model, const Reply
 
 namespace detail {
 
+/// Makes the timeout a deadline, unless the model's queue refuses no request of that priority for being late.
+void apply_timeout(Inference& inference);
+
 /// How much may be copied to and from shared memory. Vast windows count for less, so that the sum cannot overflow.
 auto bytes_in_windows(const Inference& inference) -> std::uint64_t;
 
@@ -100,6 +105,7 @@ auto open_windows(Inference& inference, Lease& lease) -> Result<void>;
 
 template <class OnReply>
 void submit_filled(Inference& inference, Lease lease, OnReply on_reply) {
+  apply_timeout(inference);
   const ModelHandle model = inference.model;
   model->submit(
       std::move(inference.request),

@@ -44,9 +44,7 @@ auto apply_request_parameter(Parameter parameter, Inference& inference) -> Resul
     PORTICO_ASSIGN(request.priority, parameter_as_count(parameter));
   } else if (parameter.name == "timeout") {
     PORTICO_ASSIGN(const std::uint64_t microseconds, parameter_as_count(parameter));
-    const TimePoint limit = deadline_in(std::chrono::duration<double, std::micro>{microseconds});
-    inference.form.has_queue_timeout = microseconds > 0 && limit < request.deadline;
-    if (inference.form.has_queue_timeout) request.deadline = limit;
+    if (microseconds > 0) inference.timeout = deadline_in(std::chrono::duration<double, std::micro>{microseconds});
   } else if (parameter.name != "triton_enable_empty_final_response") {
     PORTICO_TRY(check_sequence_parameter(parameter));
     request.parameters.push_back(std::move(parameter));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -51,11 +52,16 @@ auto usual_scores(const Signature& signature) -> Result<const TensorSpec*> {
 /// `?output=NAME` and `?top=K` both narrow the inference to one output.
 auto apply_query(const transport::RequestHead& head, Inference& inference) -> Result<void> {
   std::vector<WantedOutput>& outputs = inference.request.outputs;
-  if (auto name = head.query("output")) {
+  auto name = head.query("output");
+  const auto top = head.query("top");
+  if ((name || top) && inference.form.uses_shared_memory()) {
+    return invalid("the request has both ?{} and an output in shared memory; give one of them",
+                   name ? "output" : "top");
+  }
+  if (name) {
     outputs = {{.name = *std::move(name)}};
     inference.form.outputs = {{}};
   }
-  const auto top = head.query("top");
   if (!top) return {};
   inference.form.top = parse_number<std::size_t>(*top).value_or(0);
   if (inference.form.top == 0) return invalid("?top is {}, expected a number of classes, 1 or more", quote(*top));

@@ -53,8 +53,8 @@ auto threads_of_one_run(const Setting& setting) -> Result<void> {
 /// Only OpenVINO is on offer, and only as the whole engine.
 void read_accelerators(const Config& config, ModelSpec& spec) {
   for (const auto& [accelerator, key, is_for_gpu] : accelerators_of(config)) {
-    if (accelerator.name() == "openvino" && !is_for_gpu && !spec.device.starts_with("cuda")) {
-      spec.engine = "openvino";
+    if (accelerator.name() == "openvino" && !is_for_gpu) {
+      spec.preferred_engine = "openvino";
       if (!accelerator.parameters().empty()) spec.notes.push_back(key["parameters"].has_no_effect());
     } else {
       spec.notes.push_back(key.has_no_effect(std::format("{} is only a hint", quote(accelerator.name()))));
@@ -127,12 +127,28 @@ constexpr auto openvino_parameters = std::to_array<Parameter>({
      }},
 });
 
+/// This backend converts numbers between the config's types and the model's.
+void convert_types(ModelSpec& spec) {
+  for (const auto* side : {&spec.declared.inputs, &spec.declared.outputs}) {
+    for (const DeclaredTensor& tensor : *side) {
+      if (!tensor.type || tensor.type == DType::bytes) continue;
+      spec.edits.ports[tensor.name].type = Conversion<DType>{*tensor.type, *tensor.type};
+    }
+  }
+}
+
 auto configure_openvino(const Config& config, ModelSpec& spec) -> Result<void> {
   spec.engine = "openvino";
+  spec.engine_properties["ANY_TENSOR_NAME"] = "YES";
+  Completion& completion = spec.declared.completion;
+  completion.pads_scalars = false;
+  if (completion.rows == Completion::Rows::if_free) completion.rows = Completion::Rows::if_in_layout;
   // This backend gives a model its max_batch_size, whatever batch size it was exported with.
   if (spec.declared.max_rows > 0) spec.edits.batch_size = SizeRange{1, spec.declared.max_rows};
   read_accelerators(config, spec);
-  return read_parameters(config, openvino_parameters, spec);
+  PORTICO_TRY(read_parameters(config, openvino_parameters, spec));
+  convert_types(spec);
+  return {};
 }
 
 auto open_any(const fs::path& path, ModelSpec& spec) -> Result<void> {

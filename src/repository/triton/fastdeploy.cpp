@@ -143,6 +143,8 @@ auto configure_fastdeploy(const Config& config, ModelSpec& spec) -> Result<void>
   for (DeclaredTensor& output : spec.declared.outputs) {
     if (!output.model_shape) output.shape.reset();
   }
+  spec.declared.completion.pads_scalars = false;
+  spec.declared.completion.one_row_will_do = true;
   for (const std::string_view field : {"default_model_filename", "parameters"}) {
     for (const Key& key : settings_at(config, field)) spec.notes.push_back(key.has_no_effect());
   }
@@ -157,6 +159,7 @@ auto configure_fastdeploy(const Config& config, ModelSpec& spec) -> Result<void>
       PORTICO_TRY(read_parameters(accelerator, spec));
     }
   }
+  if (spec.engine == "openvino") spec.preferred_engine = std::exchange(spec.engine, {});
   return apply_shapes(shapes, spec);
 }
 

@@ -36,6 +36,7 @@ struct Model {
   std::shared_ptr<const Config> config;
   ModelSpec spec;
   VersionPolicy policy;
+  Options options;
 };
 
 auto find_config(const Listing& folder, const Options& options, Notes& notes) -> Result<std::shared_ptr<const Config>> {
@@ -136,6 +137,18 @@ auto serialize_in_order(const inference::ModelConfig& message) -> std::string {
   return bytes;
 }
 
+void apply_default_max_batch_size(const Model& model, const Backend& backend, ModelSpec& spec) {
+  const auto& sizes = model.options.default_max_batch_sizes;
+  auto size = sizes.find(std::string{backend.name});
+  if (size == sizes.end()) size = sizes.find("");
+  if (size == sizes.end() || !leaves_rows_open(*model.config)) return;
+  if (size->second > 0) {
+    spec.batching.max_rows = size->second;
+  } else {
+    spec.declared.completion.rows = Completion::Rows::no;
+  }
+}
+
 auto read_version(const Model& model, std::int64_t /*version*/, const fs::path& place) -> Result<ModelSpec> {
   const Config& config = *model.config;
   PORTICO_ASSIGN(const Backend* backend, backend_of(config, place));
@@ -146,6 +159,7 @@ auto read_version(const Model& model, std::int64_t /*version*/, const fs::path& 
   ModelSpec spec = model.spec;
   spec.platform = wire.platform().empty() ? wire.backend() : wire.platform();
   spec.wire_config = serialize_in_order(wire);
+  apply_default_max_batch_size(model, *backend, spec);
   PORTICO_TRY(backend->configure(config, spec));
   if (auto opened = backend->open(path, spec); !opened) {
     if (opened.error().code != Errc::not_found || backend->keeps_file_name) return Failure{opened.error()};
@@ -159,7 +173,7 @@ auto read_version(const Model& model, std::int64_t /*version*/, const fs::path& 
 }
 
 /// A refusal comes before any other fault, since it alone lets the server start.
-auto read_shared_settings(const Options& options, Model& model) -> Result<void> {
+auto read_shared_settings(Model& model) -> Result<void> {
   const Config& config = *model.config;
   ModelSpec& spec = model.spec;
   PORTICO_TRY(refuse_unsupported(config));
@@ -171,7 +185,7 @@ auto read_shared_settings(const Options& options, Model& model) -> Result<void> 
                                        quote(name));
   }
   PORTICO_ASSIGN(model.policy, read_policy(config));
-  PORTICO_ASSIGN(spec.declared, read_interface(config, options.auto_complete));
+  PORTICO_ASSIGN(spec.declared, read_interface(config, model.options.auto_complete));
   PORTICO_TRY(read_label_files(config, model.folder.path, spec));
   PORTICO_TRY(read_warm_ups(config, model.folder.path, spec));
   PORTICO_TRY(read_batching(config, spec));
@@ -185,10 +199,10 @@ auto read_shared_settings(const Options& options, Model& model) -> Result<void> 
 }  // namespace
 
 auto read_plan(const fs::path& folder, const Options& options) -> Result<ModelPlan> {
-  Model model;
+  Model model{.options = options};
   PORTICO_ASSIGN(model.folder, list_folder(folder));
   PORTICO_ASSIGN(model.config, find_config(model.folder, options, model.spec.notes));
-  PORTICO_TRY(read_shared_settings(options, model));
+  PORTICO_TRY(read_shared_settings(model));
 
   ModelPlan plan{.versions = find_versions(model.folder, model.spec.notes), .policy = model.policy};
   PORTICO_TRY(apply_version_settings(model.folder, plan));

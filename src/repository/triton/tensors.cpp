@@ -127,9 +127,8 @@ class WarmUpReader {
       return key["batch_size"].invalid("expected at most the max_batch_size, {}, got {}", max_rows,
                                        sample.batch_size());
     }
-    // Where rows are left open, only the model knows whether the sample's dims omit an axis.
-    WarmUp warm_up{
-        .name = sample.name(), .count = std::max(sample.count(), 1U), .must_succeed = !leaves_rows_open(config_)};
+    WarmUp warm_up{.name = sample.name(), .count = std::max(sample.count(), 1U)};
+    if (leaves_rows_open(config_)) warm_up.open_rows = sample.batch_size();
     const auto rows = max_rows > 0 ? std::optional<std::int64_t>{sample.batch_size()} : std::nullopt;
     for (const auto& [name, input] : in_order(sample.inputs())) {
       PORTICO_ASSIGN(warm_up.inputs[name], read_input(input, rows, key["inputs"].entry(name)));
@@ -189,7 +188,11 @@ class WarmUpReader {
 }  // namespace
 
 auto read_interface(const Config& config, bool auto_complete) -> Result<DeclaredInterface> {
-  DeclaredInterface declared{.max_rows = config.message.max_batch_size()};
+  DeclaredInterface declared{
+      .max_rows = config.message.max_batch_size(),
+      .completion = {.rows = leaves_rows_open(config) ? Completion::Rows::if_free : Completion::Rows::no,
+                     .pads_scalars = true},
+      .origin = config.file};
   if (declared.max_rows < 0) {
     return Key{config}["max_batch_size"].invalid("expected the most rows in a request, or 0 if dims are whole, got {}",
                                                  declared.max_rows);
@@ -201,7 +204,11 @@ auto read_interface(const Config& config, bool auto_complete) -> Result<Declared
 }
 
 auto leaves_rows_open(const Config& config) -> bool {
-  return config.message.max_batch_size() == 0 && config.message.input().empty();
+  const auto has_dims = [](const auto& ports) {
+    return std::ranges::any_of(ports, [](const auto& port) { return !port.dims().empty(); });
+  };
+  const inference::ModelConfig& given = config.message;
+  return given.max_batch_size() == 0 && !(has_dims(given.input()) && has_dims(given.output()));
 }
 
 auto read_label_files(const Config& config, const fs::path& model_folder, ModelSpec& spec) -> Result<void> {

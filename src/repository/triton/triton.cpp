@@ -1,11 +1,17 @@
 #include "repository/triton/triton.h"
 
 #include <algorithm>
+#include <format>
 #include <functional>
+#include <map>
+#include <ranges>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "repository/folders.h"
+#include "repository/model_entry.h"
 #include "repository/triton/model_plan.h"
 
 namespace portico::triton {
@@ -31,10 +37,34 @@ auto list_models(const fs::path& repository, const Options& options) -> Result<s
   return models;
 }
 
+auto ambiguous_entry(const std::string& name, const fs::path& repository, Errc code) -> ModelEntry {
+  const std::string reason =
+      std::format("{} and another repository both have a model {}, and all share one set of names; rename one folder",
+                  quote(repository.native()), quote(name));
+  ModelEntry entry = broken_entry(repository / name, {code, reason});
+  entry.name = name;
+  entry.settings = reason;
+  return entry;
+}
+
+auto list_all(const std::vector<fs::path>& repositories, const Options& options, Errc clash)
+    -> Result<std::vector<ModelEntry>> {
+  std::map<std::string, ModelEntry> by_name;
+  for (const fs::path& repository : repositories) {
+    PORTICO_ASSIGN(const auto models, list_models(repository, options));
+    for (const ModelEntry& model : models) {
+      const auto [place, is_new] = by_name.emplace(model.name, model);
+      if (!is_new) place->second = ambiguous_entry(model.name, repository, clash);
+    }
+  }
+  return std::vector{std::from_range, std::views::values(by_name)};
+}
+
 }  // namespace
 
-auto open_repository(const fs::path& repository, const Options& options) -> Source {
-  return {.list = std::bind_front(list_models, repository, options)};
+auto open_repositories(std::vector<fs::path> repositories, const Options& options, bool has_namespaces) -> Source {
+  const Errc clash = has_namespaces ? Errc::unsupported : Errc::invalid_argument;
+  return {.list = std::bind_front(list_all, std::move(repositories), options, clash)};
 }
 
 auto has_config(const Listing& folder) -> bool {

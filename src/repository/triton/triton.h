@@ -3,6 +3,7 @@
 // Triton's and FastDeploy's model repositories.
 
 #include <filesystem>
+#include <vector>
 
 #include "repository/model_file.h"
 #include "repository/triton/layout.h"
@@ -10,8 +11,10 @@
 
 namespace portico::triton {
 
-/// Every folder in it is a model, with or without a config.
-auto open_repository(const std::filesystem::path& repository, const Options& options) -> Source;
+/// Every folder in them is a model, with or without a config. A name that several have is served from none. That is a
+/// refusal if `has_namespaces`, under which Triton would serve them all, and otherwise a mistake.
+auto open_repositories(std::vector<std::filesystem::path> repositories, const Options& options = {},
+                       bool has_namespaces = false) -> Source;
 
 /// Whether the folder is that of a model with a config.pbtxt.
 auto has_config(const Listing& folder) -> bool;

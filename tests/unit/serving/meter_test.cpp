@@ -92,7 +92,7 @@ TEST_F(Counting, RequestsThatShareARunCountOneRun) {
 }
 
 TEST_F(Counting, ARequestWithNoAxisOfRowsIsOneRow) {
-  spec.declared.inputs = {{"x"}};
+  spec.declared.completion.rows = Completion::Rows::no;
   ask({5, 1});
   EXPECT_EQ(model().statistics().rows, 1);
 }

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <span>
 #include <string>
 
 #include <absl/strings/match.h>
 
 #include "base/text.h"
 #include "media/image_axes.h"
-#include "protocols/kserve/batch_axis.h"
 #include "protocols/kserve/calls/calls.h"
 
 namespace portico::kserve {
@@ -29,17 +29,32 @@ auto wire_type(DType type) -> wire::DataType {
   return named;
 }
 
+/// The declared one, or else a number of rows up to which every request fits the model. Clients take axis 0 for a batch
+/// if, and only if, it is not 0.
+auto max_batch_size(const ModelVersion& model) -> std::int64_t {
+  if (model.row_axis != RowAxis::present) return 0;
+  if (model.spec.declared.max_rows > 0) return model.spec.declared.max_rows;
+  std::int64_t most = SizeRange::unbounded;
+  for (const TensorSpec& input : model.default_signature().inputs) {
+    if (input.shape && !input.shape->empty()) most = std::min(most, input.range_of(0).most);
+  }
+  return most == SizeRange::unbounded ? static_cast<std::int64_t>(model.spec.batching.max_rows) : most;
+}
+
 /// Finds or adds the tensor's entry, and fills in what it leaves out.
 template <class Entry>
-auto complete_tensor(google::protobuf::RepeatedPtrField<Entry>& entries, const TensorSpec& tensor, bool has_batches)
-    -> Entry& {
+auto complete_tensor(google::protobuf::RepeatedPtrField<Entry>& entries, const TensorSpec& tensor,
+                     std::span<const DeclaredTensor> declared, bool has_batches) -> Entry& {
   const auto found = std::ranges::find_if(entries, [&](const Entry& entry) { return entry.name() == tensor.name; });
   Entry& entry = found == entries.end() ? *entries.Add() : *found;
   entry.set_name(tensor.name);
   if (entry.data_type() == wire::TYPE_INVALID) entry.set_data_type(wire_type(tensor.type));
   if (entry.dims().empty()) {
-    const Shape shape = tensor.shape.value_or(Shape{any_size});
+    const Shape shape = tensor.shape.value_or(Shape(has_batches ? 2 : 1, any_size));
     entry.mutable_dims()->Add(shape.begin() + (has_batches && !shape.empty() ? 1 : 0), shape.end());
+    // Where completion has added an axis, the model gets rows with none.
+    const auto completed = std::ranges::find(declared, tensor.name, &DeclaredTensor::name);
+    if (has_batches && completed != declared.end() && completed->model_shape) entry.mutable_reshape();
   }
   return entry;
 }
@@ -56,15 +71,19 @@ auto picture_format(const TensorSpec& tensor, const Input& input) -> Input::Form
   return is_planar ? Input::FORMAT_NCHW : Input::FORMAT_NHWC;
 }
 
-void complete_tensors(const Signature& signature, ModelConfig& config) {
+void complete_tensors(const ModelVersion& model, ModelConfig& config) {
+  const Signature& signature = model.default_signature();
+  const DeclaredInterface& declared = model.spec.declared;
   const bool has_batches = config.max_batch_size() > 0;
   const bool lists_inputs = !config.input().empty();
   for (const TensorSpec& tensor : signature.inputs) {
-    Input& input = complete_tensor(*config.mutable_input(), tensor, has_batches);
+    Input& input = complete_tensor(*config.mutable_input(), tensor, declared.inputs, has_batches);
     if (tensor.optional) input.set_optional(true);
     if (!lists_inputs) input.set_format(picture_format(tensor, input));
   }
-  for (const TensorSpec& tensor : signature.outputs) complete_tensor(*config.mutable_output(), tensor, has_batches);
+  for (const TensorSpec& tensor : signature.outputs) {
+    complete_tensor(*config.mutable_output(), tensor, declared.outputs, has_batches);
+  }
 }
 
 void complete_batching(const ModelVersion& model, ModelConfig& config) {
@@ -115,7 +134,7 @@ auto model_config(Services& services, const wire::ModelConfigRequest& request) -
     config.set_default_model_filename(as_utf8(spec.file.path.filename().native()));
   }
   config.set_max_batch_size(as_int32(max_batch_size(*model)));
-  complete_tensors(model->default_signature(), config);
+  complete_tensors(*model, config);
   complete_batching(*model, config);
   complete_instances(spec, config);
   return reply;

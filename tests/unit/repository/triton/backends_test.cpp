@@ -90,7 +90,7 @@ TEST_F(TritonBackend, ReadsOnnxRuntimesSettings) {
   touch({"m/1/model.onnx"});
   EXPECT_EQ(spec_of(parameter("intra_op_thread_count", "3")).threads, 3);
   EXPECT_EQ(spec_of(parameter("intra_op_thread_count", "0")).threads, std::nullopt);
-  EXPECT_EQ(spec_of(optimization(accelerator("cpu", "openvino"))).engine, "openvino");
+  EXPECT_EQ(spec_of(optimization(accelerator("cpu", "openvino"))).preferred_engine, "openvino");
   EXPECT_THAT(spec_of(optimization(accelerator("gpu", "tensorrt"))).notes, ElementsAre(HasSubstr("'tensorrt'")));
 }
 
@@ -131,7 +131,7 @@ TEST_F(FastDeploy, PrefersOnnxWhateverTheConfigNames) {
 
 TEST_F(FastDeploy, TakesTheLastEngineNamed) {
   touch({"m/1/model.onnx"});
-  EXPECT_EQ(spec_of(with(accelerator("cpu", "openvino"))).engine, "openvino");
+  EXPECT_EQ(spec_of(with(accelerator("cpu", "openvino"))).preferred_engine, "openvino");
   EXPECT_EQ(spec_of(with(accelerator("gpu", "onnxruntime") + accelerator("cpu", "openvino"))).engine, "onnxruntime");
   EXPECT_THAT(problem_of(with(accelerator("cpu", "tensorrt"))), HasSubstr("expected paddle, onnxruntime or openvino"));
 }

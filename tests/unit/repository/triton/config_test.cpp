@@ -40,12 +40,14 @@ TEST_F(TritonConfig, PutsTheAxisOfRowsBeforeEveryShape) {
                                          .declared;
   EXPECT_EQ(declared, (DeclaredInterface{{{"a", DType::bytes, Shape{-1, 2, -1, 6}, Shape{-1, 2, -1, 2, 3}, true}},
                                          {{"b", DType::bf16, Shape{-1, 1}, Shape{-1}}},
-                                         8}));
+                                         8,
+                                         {.rows = Completion::Rows::no, .pads_scalars = true},
+                                         "m/config.pbtxt"}));
 }
 
 TEST_F(TritonConfig, TakesDimsAsWholeWithoutAMaxBatchSize) {
-  EXPECT_EQ(spec_of(R"(input { name: "a" data_type: TYPE_BOOL dims: [ 3, 4 ] })").declared,
-            (DeclaredInterface{{{"a", DType::boolean, Shape{3, 4}}}}));
+  EXPECT_EQ(spec_of(R"(input { name: "a" data_type: TYPE_BOOL dims: [ 3, 4 ] })").declared.inputs,
+            (std::vector<DeclaredTensor>{{"a", DType::boolean, Shape{3, 4}}}));
 }
 
 TEST_F(TritonConfig, ReadsAFileAsWindowsSavesIt) {
@@ -272,13 +274,13 @@ TEST_F(TritonConfig, GivesAnEqualSpecWhateverTheOrderOfAMap) {
 
 TEST_F(TritonConfig, ListsEveryFolderOfARepository) {
   touch({"empty/README", "notes.txt", ".git/HEAD"});
-  const auto entries = must(triton::open_repository(".", {}).list());
+  const auto entries = must(triton::open_repositories({"."}).list());
   EXPECT_THAT(std::vector(std::from_range, entries | std::views::transform(&ModelEntry::name)),
               ElementsAre("empty", "m"));
 
   write("m/config.pbtxt", "");
-  EXPECT_THAT(message_of(triton::open_repository("m", {}).list()), HasSubstr("give the folder that holds it"));
-  EXPECT_THAT(message_of(triton::open_repository("s3://bucket/models", {}).list()), HasSubstr("remote repository"));
+  EXPECT_THAT(message_of(triton::open_repositories({"m"}).list()), HasSubstr("give the folder that holds it"));
+  EXPECT_THAT(message_of(triton::open_repositories({"s3://bucket/models"}).list()), HasSubstr("remote repository"));
 }
 
 }  // namespace
