@@ -41,6 +41,9 @@ struct PortEdits {
 
 /// Changes to a graph as it loads. An engine refuses those that it cannot make.
 struct GraphEdits {
+  /// A tensor with several names goes by the one that the engine's library picks, not by the one that its author meant.
+  bool library_names = false;
+
   /// From the file's names to those that clients, and all other settings, use.
   std::map<std::string, std::string> input_names;
   std::map<std::string, std::string> output_names;

@@ -45,6 +45,7 @@ struct TensorSpec {
   Encoded also_takes = Encoded::nothing;  ///< What a numeric input makes of `bytes` elements.
   std::vector<SizeRange> bounds;          ///< One for each dimension, or none if no free dimension is limited.
   std::string layout;                     ///< Such as "NHWC", if the settings say.
+  std::optional<Shape> file_shape;        ///< What `shape` was before it was made to follow each request.
 
   /// Call it only if there is a shape.
   auto range_of(std::size_t axis) const -> SizeRange;

@@ -75,8 +75,9 @@ auto ImageAxes::shape_for(std::size_t pictures, ImageSize settled) const -> Shap
 
 auto find_image_axes(const TensorSpec& spec, const ImageSettings& settings) -> Result<ImageAxes> {
   static constexpr std::array all_free{any_size, any_size, any_size, any_size};
-  PORTICO_ASSIGN(ImageAxes axes,
-                 read_axes(spec.shape ? ShapeView{*spec.shape} : all_free, with_declared_layout(settings, spec)));
+  const auto& shape = settings.size_from_file && !settings.size && spec.file_shape ? spec.file_shape : spec.shape;
+  PORTICO_ASSIGN(ImageAxes axes, read_axes(shape ? ShapeView{*shape} : all_free, with_declared_layout(settings, spec)));
+  if (axes.batch && spec.shape) axes.batch = spec.shape->front();
   if (!spec.bounds.empty()) {
     const std::size_t width_axis = spec.bounds.size() - (axes.layout == ImageLayout::nhwc ? 2 : 1);
     axes.heights = spec.bounds[width_axis - 1];

@@ -24,7 +24,8 @@ struct ImageSize {
 /// How a picture becomes a model's input. The defaults are the preset `raw`. `ImageInput::plan` checks the values.
 struct ImageSettings {
   ImageFit fit = ImageFit::stretch;
-  std::optional<ImageSize> size;           ///< For a model that leaves its height or width free.
+  std::optional<ImageSize> size;  ///< For a model that leaves its height or width free.
+  bool size_from_file = false;    ///< Without `size`, sides that follow each request get those of the model's file.
   std::optional<std::int64_t> short_side;  ///< Before a crop. Takes precedence over `crop_fraction`.
   std::optional<double> crop_fraction;     ///< The share of the short side that a crop keeps; all of it if absent.
   bool crop_rounds_down = false;  ///< Its offset, as in Transformers. Otherwise halves go to even, as in torchvision.

@@ -43,7 +43,8 @@ def test_a_single_model_from_flags(tmp_path):
     write_model(tmp_path / "m/3", "(float[1, 3, 2, 2] x) => (float[1, 3, 2, 2] y) { y = Neg(x) }")
     flags = [
         *("--model_name", "m", "--model_path", "m", "--batch_size", "-1", "--layout", '{"x": "NHWC:NCHW"}'),
-        *("--plugin_config", '{"NUM_STREAMS": "1"}', "--model_version_policy", '{"all": {}}', "--nireq=2"),
+        *("--plugin_config", '{"NUM_STREAMS": "1", "GPU_QUEUE_THROTTLE": "LOW"}', "--nireq=2"),
+        *("--model_version_policy", '{"all": {}}'),
         *("--target_device", "GPU", "--device", "cpu", "--stateful=false", "--log_level", "DEBUG", "--log_path", "log"),
         *("--mean", "[1,2,3]", "--scale", "2", "--rest_workers", "4", "--cache_dir", "cache", "--metrics_enable"),
     ]
@@ -55,6 +56,7 @@ def test_a_single_model_from_flags(tmp_path):
         available = {"version": "3", "state": "AVAILABLE", "status": {"error_code": "OK", "error_message": "OK"}}
         assert call(server, "GET", "/v1/config").json == {"m": {"model_version_status": [available]}}
     assert_mentions((tmp_path / "log").read_text(), "no effect: --rest_workers, --cache_dir", "/metrics is not served")
+    assert_mentions((tmp_path / "log").read_text(), "'GPU_QUEUE_THROTTLE' has no effect on the CPU")
 
 
 def test_a_link_named_ovms_serves_a_single_file(tmp_path):

@@ -28,6 +28,8 @@ GRAPHS = {
     "flat": "(float[1, 3, 2, 2] x) => (float[1, 2] y) { row = Flatten(x)  y = MatMul(row, dense) }",
     "pair": "(float[1, 2] a, float[1, 2] b) => (float[1, 2] y) { y = Sub(a, b) }",
     "relative": "(float[1, 2] x) => (float[1, 2] y) { top = ReduceMax(x)  y = Div(x, top) }",
+    "one_row": """(float[1, 3, 2, 2] x) => (float[1, 2] y) <int64[2] shape = {1, -1}>
+        { row = Reshape(x, shape)  size = Abs(row)  y = MatMul(size, dense) }""",
     "crop": "(float[1, 4] x) => (float[1, 2] y) <int64[4] pads = {0, -1, 0, -1}> { y = Pad(x, pads) }",
     "text": "(uint8[1, 4] x) => (uint8[1, 4] rows, uint8[1, 4] echo_string) { rows = Abs(x)  echo_string = Abs(x) }",
 }
@@ -44,6 +46,8 @@ MODELS = {
     "auto": ("conv", {"shape": "auto"}),
     "auto_flat": ("flat", {"shape": {"x": "auto"}}),
     "free_flat": ("flat", {"shape": "(-1,3,-1,-1)"}),
+    "one_row_free": ("one_row", {"batch_size": "-1"}),
+    "one_row_range": ("one_row", {"batch_size": "1:8"}),
     "auto_pair": ("pair", {"shape": "auto"}),
     "auto_crop": ("crop", {"shape": "auto"}),
     "auto_text": ("text", {"shape": "auto"}),
@@ -142,6 +146,13 @@ def test_sizes_that_the_weights_do_not_fit_are_refused(server, model):
         assert_allclose(infer(server, model, x=x)["y"], x.reshape(-1, 12) @ DENSE, atol=1e-5)
 
 
+@pytest.mark.parametrize("model", ["one_row_free", "one_row_range"])
+def test_a_batch_that_a_graph_made_for_one_row_cannot_take_is_refused(server, model):
+    assert_mentions(refusal(server, model, x=sample(2, 3, 2, 2)), "input 'x' of shape [2, 3, 2, 2]", "MatMul")
+    x = sample(1, 3, 2, 2)
+    assert_allclose(infer(server, model, x=x)["y"], np.abs(x).reshape(1, 12) @ DENSE, atol=1e-5)
+
+
 def test_a_model_that_needs_fixed_sizes_is_compiled_for_each(server):
     for width in [4, 9, 3, 9]:
         x = sample(2, width)
@@ -223,7 +234,13 @@ def test_the_first_picture_settles_free_sides(server):
     sent = [encode(photograph().resize(size)) for size in [(50, 15), (33, 33)]]
     expected = [as_opencv(file, 40, 15) for file in sent]
     assert_allclose(infer(server, "ranged_pictures", x=files(*sent))["y"], expected, atol=1)
-    assert_array_equal(infer(server, "auto_pictures", x=files(sent[0]))["y"], [as_opencv(sent[0], 50, 15)])
+
+
+def test_under_auto_pictures_are_resized_to_the_models_own_size(server):
+    sent = [encode(photograph().resize(size)) for size in [(50, 15), (33, 33)]]
+    expected = [as_opencv(file, 16, 12) for file in sent]
+    assert_allclose(infer(server, "auto_pictures", x=files(*sent))["y"], expected, atol=1)
+    assert infer(server, "auto_pictures", x=sample(1, 5, 7, 3))["y"].shape == (1, 3, 5, 7)
 
 
 def test_mapped_names(server):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <format>
 #include <map>
 #include <ranges>
 #include <string_view>
@@ -121,6 +122,22 @@ auto find_device(const ov::Core& core, std::string_view name) -> Result<std::str
 }
 
 auto runs_on_cpu(const LoadOptions& options) -> bool { return options.device == "CPU"; }
+
+auto drop_foreign_properties(LoadOptions& options) -> std::vector<std::string> {
+  constexpr std::string_view for_choosing_devices =
+      "ALLOW_AUTO_BATCHING AUTO_BATCH_TIMEOUT DEVICE_BIND_BUFFER DEVICE_PROPERTIES ENABLE_RUNTIME_FALLBACK "
+      "ENABLE_STARTUP_FALLBACK MODEL_PRIORITY MULTI_DEVICE_PRIORITIES SCHEDULE_POLICY";
+  if (!runs_on_cpu(options)) return {};
+  std::vector<std::string> notes;
+  std::erase_if(options.properties, [&](const auto& property) {
+    const auto& [key, value] = property;
+    const bool is_foreign = key.starts_with("GPU_") || key.starts_with("NPU_") || lists(for_choosing_devices, key) ||
+                            value == "CUMULATIVE_THROUGHPUT";
+    if (is_foreign) notes.push_back(std::format("the property {} has no effect on the CPU", quote(key)));
+    return is_foreign;
+  });
+  return notes;
+}
 
 auto compile(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
     -> Result<ov::CompiledModel> {

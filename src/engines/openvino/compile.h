@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <openvino/runtime/core.hpp>
 
@@ -15,6 +16,9 @@ auto find_device(const ov::Core& core, std::string_view name) -> Result<std::str
 
 /// Here and below, the options' device is one that `find_device` gave.
 auto runs_on_cpu(const LoadOptions& options) -> bool;
+
+/// On the CPU, removes the properties that only other devices know. Returns a note for each.
+auto drop_foreign_properties(LoadOptions& options) -> std::vector<std::string>;
 
 /// May alter `model`, but keeps the order of its inputs and outputs. Lets OpenVINO's exceptions through.
 auto compile(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)

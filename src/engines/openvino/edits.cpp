@@ -203,7 +203,8 @@ auto set_sizes(ov::Model& model, const PortNames& names, const GraphEdits& edits
     if (port.auto_shape) automatic = ov::PartialShape::dynamic(shape.rank());
     for (std::ptrdiff_t axis = 0; own.rank().is_static() && axis < std::min(std::ssize(own), std::ssize(shape));
          ++axis) {
-      edited.has_freed_inner_axis |= axis != rows && own[axis].is_static() && shape[axis].is_dynamic();
+      if (own[axis].is_dynamic() || shape[axis].is_static()) continue;
+      (axis == rows ? edited.has_freed_batch_axis : edited.has_freed_inner_axis) = true;
     }
   }
   PORTICO_TRY(resize(model, names, shapes));

@@ -28,6 +28,7 @@ struct Edited {
   PartialShapes automatic;
   bool has_automatic_sizes = false;
   bool has_freed_inner_axis = false;  ///< A size other than the batch's was fixed in the file, and is so no longer.
+  bool has_freed_batch_axis = false;
 };
 
 /// Makes all edits but the renaming and the automatic sizes. Inputs and outputs keep their order.

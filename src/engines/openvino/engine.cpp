@@ -118,15 +118,18 @@ auto compile_ahead(vino::MakeReplica make) -> Result<vino::MakeReplica> {
   };
 }
 
-auto load_as_it_is(const Target& target, const ModelPointer& model, bool shapes_are_checked) -> Result<Loaded> {
+/// Which sizes the operators' rules will have accepted before a request runs.
+enum class Checked { nothing, input_sizes, all_sizes };
+
+auto load_as_it_is(const Target& target, const ModelPointer& model, Checked checked) -> Result<Loaded> {
   Loaded loaded;
   PORTICO_ASSIGN(loaded.signature, vino::signature_of(*model, target.names));
   PORTICO_TRY(check_ranks(loaded.signature));
   loaded.facts = vino::examine(*model, loaded.signature);
   // A predictable cost means that the inputs' shapes settle every other shape.
-  loaded.may_spoil =
-      sizes_may_clash(*model, loaded.signature, loaded.facts) && !(shapes_are_checked && loaded.facts.predictable_cost);
-  loaded.facts.predictable_cost &= vino::runs_on_cpu(target.options) && !shapes_are_checked;
+  if (checked == Checked::input_sizes && loaded.facts.predictable_cost) checked = Checked::all_sizes;
+  loaded.may_spoil = checked != Checked::all_sizes && sizes_may_clash(*model, loaded.signature, loaded.facts);
+  loaded.facts.predictable_cost &= vino::runs_on_cpu(target.options) && checked == Checked::nothing;
   PORTICO_ASSIGN(loaded.make_replica, compile_ahead(target.replicas_of(model, loaded.signature, loaded.may_spoil)));
   return loaded;
 }
@@ -148,7 +151,7 @@ auto specialise(const Target& target, const ov::Model& model, const Signature& s
 /// For a model that compiles only once it knows the sizes.
 auto load_at_own_sizes(const Target& target, const ov::Model& model, const vino::PartialShapes& sizes, const Error& why)
     -> Result<Loaded> {
-  PORTICO_ASSIGN(Loaded loaded, load_as_it_is(target, model.clone(), true));
+  PORTICO_ASSIGN(Loaded loaded, load_as_it_is(target, model.clone(), Checked::input_sizes));
   for (const auto& [input, shape] : std::views::zip(loaded.signature.inputs, sizes)) vino::set_shape(input, shape);
   for (TensorSpec& output : loaded.signature.outputs) {
     if (output.shape) std::ranges::fill(*output.shape, any_size);
@@ -166,10 +169,16 @@ auto load_with_free_sizes(const Target& target, const ModelPointer& model, const
     -> Result<Loaded> {
   PORTICO_TRY(vino::signature_of(*model, target.names).and_then(check_ranks));
   const vino::PartialShapes sizes = vino::pin_rigid_axes(*model, edited.automatic);
-  auto loaded =
-      vino::reshaped(*model, sizes).and_then([&](const auto& general) { return load_as_it_is(target, general, true); });
+  // If fixed inputs fix every tensor at the model's own sizes, they do at others.
+  const Checked checked = model->is_dynamic() ? Checked::input_sizes : Checked::all_sizes;
+  auto loaded = vino::reshaped(*model, sizes).and_then([&](const auto& general) {
+    return load_as_it_is(target, general, checked);
+  });
   if (!loaded && edited.has_automatic_sizes) loaded = load_at_own_sizes(target, *model, sizes, loaded.error());
   if (!loaded) return loaded;
+  for (const auto& [input, own] : std::views::zip(loaded->signature.inputs, vino::input_shapes(*model))) {
+    input.file_shape = vino::shape_of(own);
+  }
 
   std::size_t capacity = loaded->make_replica ? shapes_beside_general : shapes_without_general;
   if (!edited.has_automatic_sizes || loaded->may_spoil) capacity = 0;
@@ -177,8 +186,19 @@ auto load_with_free_sizes(const Target& target, const ModelPointer& model, const
       {.general = std::move(loaded->make_replica),
        .specialise = [target, model, signature = loaded->signature](
                          const vino::InputShapes& shapes) { return specialise(target, *model, signature, shapes); },
-       .capacity = capacity});
+       .capacity = capacity,
+       .most_waiting = std::max(target.options.concurrency, 2U) - 1});
   return loaded;
+}
+
+auto load_edited(const Target& target, const ModelPointer& model, const vino::Edited& edited) -> Result<Loaded> {
+  bool needs_checks = edited.has_automatic_sizes || edited.has_freed_inner_axis;
+  if (!needs_checks && edited.has_freed_batch_axis) {
+    PORTICO_ASSIGN(const Signature signature, vino::signature_of(*model, target.names));
+    PORTICO_TRY(check_ranks(signature));
+    needs_checks = !vino::examine(*model, signature).independent_rows;
+  }
+  return needs_checks ? load_with_free_sizes(target, model, edited) : load_as_it_is(target, model, Checked::nothing);
 }
 
 class OpenVinoEngine final : public Engine {
@@ -192,15 +212,14 @@ class OpenVinoEngine final : public Engine {
     PORTICO_ASSIGN(target.options.device, vino::find_device(target.core, options.device));
     const ModelPointer model = target.core.read_model(file.path);
 
-    const bool wants_any_names = target.options.properties.erase("ANY_TENSOR_NAME") > 0;
-    target.names = wants_any_names ? vino::any_names_of(*model) : vino::names_of(*model, std::move(aliases));
-    const auto notes = vino::rename(target.names, options.edits);
+    target.names =
+        options.edits.library_names ? vino::any_names_of(*model) : vino::names_of(*model, std::move(aliases));
+    auto notes = vino::rename(target.names, options.edits);
+    notes.append_range(vino::drop_foreign_properties(target.options));
     PORTICO_ASSIGN(const vino::Edited edited, vino::edit(model, target.names, options.edits));
     PORTICO_TRY(vino::check_narrowing(*model, file.path));
 
-    PORTICO_ASSIGN(Loaded loaded, edited.has_automatic_sizes || edited.has_freed_inner_axis
-                                      ? load_with_free_sizes(target, model, edited)
-                                      : load_as_it_is(target, model, false));
+    PORTICO_ASSIGN(Loaded loaded, load_edited(target, model, edited));
     loaded.notes.append_range(notes);
     return std::make_unique<OpenVinoNetwork>(std::move(loaded));
   } catch (const std::exception& error) {

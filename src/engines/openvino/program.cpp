@@ -12,7 +12,8 @@ Program::Program(ov::Core core, std::shared_ptr<ov::Model> model, LoadOptions op
 auto Program::compiled() -> Result<std::shared_ptr<ov::CompiledModel>> {
   const std::scoped_lock lock{mutex_};
   if (!compiled_) {
-    PORTICO_ASSIGN(auto fresh, compile(core_, model_, options_));
+    // Compiling alters the model, which twins share.
+    PORTICO_ASSIGN(auto fresh, compile(core_, model_->clone(), options_));
     compiled_ = std::make_shared<ov::CompiledModel>(std::move(fresh));
   }
   return compiled_;

@@ -1,12 +1,13 @@
 #include "engines/openvino/shape_cache.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <thread>
 #include <utility>
-
-#include "base/worker_pool.h"
 
 namespace portico::vino {
 namespace {
@@ -53,18 +54,17 @@ class ShapeCache {
  public:
   explicit ShapeCache(ShapeCacheSettings settings)
       : settings_{std::move(settings)},
-        general_{settings_.general ? std::make_shared<Pool>(settings_.general) : nullptr},
-        compiler_{general_ && settings_.capacity > 0 ? 1U : 0U} {}
+        general_{settings_.general ? std::make_shared<Pool>(settings_.general) : nullptr} {}
 
   auto pool_for(const InputShapes& shapes) -> Result<std::shared_ptr<Pool>> {
-    if (auto pool = known(shapes)) return pool;
-    PORTICO_ASSIGN(MakeReplica make, settings_.specialise(shapes));
-    if (!general_) return keep(shapes, std::make_shared<Pool>(std::move(make)));
-
-    const std::scoped_lock lock{mutex_};
-    if (accepted_.size() == most_remembered_shapes) accepted_.clear();
-    accepted_.try_emplace(shapes, Demand{.runs = 1, .since = turn_});
-    return general_;
+    if (auto pool = known(shapes); !pool || *pool) return pool;
+    auto pool = settings_.specialise(shapes).and_then([&](MakeReplica make) -> Result<std::shared_ptr<Pool>> {
+      if (general_) return general_;
+      return wait_for(shapes, std::move(make));
+    });
+    if (!pool && pool.error().code == Errc::invalid_argument) remember(shapes, {.refusal = pool.error()});
+    if (pool && general_) remember(shapes, {.runs = 1});
+    return pool;
   }
 
  private:
@@ -80,22 +80,25 @@ class ShapeCache {
     std::size_t runs = 0;
     Turn since = 0;
     bool may_compile = true;
+    std::optional<Error> refusal;
   };
 
-  auto known(const InputShapes& shapes) -> std::shared_ptr<Pool> {
+  /// Null for new shapes.
+  auto known(const InputShapes& shapes) -> Result<std::shared_ptr<Pool>> {
     const std::scoped_lock lock{mutex_};
     ++turn_;
     if (const auto found = std::ranges::find(compiled_, shapes, &Compiled::shapes); found != compiled_.end()) {
       found->last_run = turn_;
       return found->pool;
     }
-    const auto accepted = accepted_.find(shapes);
-    if (accepted == accepted_.end()) return nullptr;
+    const auto seen = seen_.find(shapes);
+    if (seen == seen_.end()) return nullptr;
+    if (seen->second.refusal) return Failure{*seen->second.refusal};
 
-    if (Demand& demand = accepted->second; demand.may_compile && ++demand.runs >= runs_before_compiling) {
+    if (Demand& demand = seen->second; demand.may_compile && ++demand.runs >= runs_before_compiling) {
       if (!is_compiling_ && has_room_since(demand.since)) {
         is_compiling_ = true;
-        compiler_.post([this, shapes] { compile(shapes); });
+        compiler_ = std::jthread{[this, shapes] { compile_in_background(shapes); }};
       }
       demand = {.since = turn_};
     }
@@ -108,25 +111,42 @@ class ShapeCache {
            std::ranges::any_of(compiled_, [since](const Compiled& other) { return other.last_run < since; });
   }
 
-  void compile(const InputShapes& shapes) {
-    const auto compiled = settings_.specialise(shapes).and_then([&](MakeReplica make) {
-      const auto pool = std::make_shared<Pool>(std::move(make));
-      return pool->compile().transform([&] { keep(shapes, pool); });
-    });
+  void remember(const InputShapes& shapes, Demand demand) {
+    const std::scoped_lock lock{mutex_};
+    if (seen_.size() == most_remembered_shapes) seen_.clear();
+    demand.since = turn_;
+    seen_.try_emplace(shapes, std::move(demand));
+  }
+
+  /// Those who wait hold workers, so their number is limited.
+  auto wait_for(const InputShapes& shapes, MakeReplica make) -> Result<std::shared_ptr<Pool>> {
+    if (++waiting_ > settings_.most_waiting) {
+      --waiting_;
+      return fail(Errc::unavailable, "the model is being compiled for new sizes; try again shortly");
+    }
+    const std::scoped_lock one_at_a_time{waiting_mutex_};
+    auto pool = known(shapes);
+    if (pool && !*pool) pool = compile(shapes, std::move(make));
+    --waiting_;
+    return pool;
+  }
+
+  void compile_in_background(const InputShapes& shapes) {
+    const auto compiled =
+        settings_.specialise(shapes).and_then([&](MakeReplica make) { return compile(shapes, std::move(make)); });
     const std::scoped_lock lock{mutex_};
     is_compiling_ = false;
-    if (const auto demand = accepted_.find(shapes); demand != accepted_.end()) {
+    if (const auto demand = seen_.find(shapes); demand != seen_.end()) {
       demand->second = {.since = turn_, .may_compile = compiled.has_value()};
     }
   }
 
-  /// Returns another caller's pool instead, if that came first.
-  auto keep(const InputShapes& shapes, std::shared_ptr<Pool> pool) -> std::shared_ptr<Pool> {
+  auto compile(const InputShapes& shapes, MakeReplica make) -> Result<std::shared_ptr<Pool>> {
+    auto pool = std::make_shared<Pool>(std::move(make));
+    PORTICO_TRY(pool->compile());
+
     Compiled evicted;  // Freed after the lock is released.
     const std::scoped_lock lock{mutex_};
-    if (const auto found = std::ranges::find(compiled_, shapes, &Compiled::shapes); found != compiled_.end()) {
-      return found->pool;
-    }
     if (compiled_.size() < settings_.capacity) compiled_.emplace_back();
     evicted = std::exchange(*std::ranges::min_element(compiled_, {}, &Compiled::last_run), {shapes, pool, turn_});
     return pool;
@@ -138,10 +158,13 @@ class ShapeCache {
   std::mutex mutex_;
   Turn turn_ = 0;
   std::vector<Compiled> compiled_;
-  std::map<InputShapes, Demand> accepted_;
+  std::map<InputShapes, Demand> seen_;
   bool is_compiling_ = false;
 
-  WorkerPool compiler_;  ///< Last, so that it ends first.
+  std::atomic<unsigned> waiting_ = 0;
+  std::mutex waiting_mutex_;
+
+  std::jthread compiler_;  ///< Last, so that it ends first.
 };
 
 class CacheReplica final : public Replica {

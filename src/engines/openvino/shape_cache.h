@@ -25,7 +25,8 @@ struct ShapeCacheSettings {
   /// Fails if the model cannot take these shapes. It leaves compiling to its result. Callable from any thread.
   std::function<Result<MakeReplica>(const InputShapes&)> specialise;
 
-  std::size_t capacity = 0;  ///< Shapes kept compiled, each with its own copy of the weights.
+  std::size_t capacity = 0;   ///< Shapes kept compiled, each with its own copy of the weights.
+  unsigned most_waiting = 1;  ///< For new shapes to compile, without a general model. Others are told to try again.
 };
 
 /// Runs that the general model must answer before their shapes are worth compiling.

@@ -80,7 +80,7 @@ auto read_mapping(const fs::path& path, GraphEdits& edits) -> Result<void> {
 
 /// As OpenCV decodes and resizes them.
 auto image_rules() -> ImageSettings {
-  return {.antialias = false, .exact_decode = true, .upright = false, .color = ImageColor::bgr};
+  return {.size_from_file = true, .antialias = false, .exact_decode = true, .upright = false, .color = ImageColor::bgr};
 }
 
 auto read_version(ModelSpec spec, const fs::path& place) -> Result<ModelSpec> {
@@ -92,7 +92,7 @@ auto read_version(ModelSpec spec, const fs::path& place) -> Result<ModelSpec> {
   // Clients rely on these, whatever the files from a model hub say.
   spec.found_image = image_rules();
   if (spec.engine != "openvino") return spec;
-  spec.engine_properties["ANY_TENSOR_NAME"] = "YES";
+  spec.edits.library_names = true;
   if (would_use_bf16(spec)) {
     spec.notes.emplace_back(
         R"(it runs in FP32, where OVMS would use BF16 on this CPU; for that speed and its rounding, )"

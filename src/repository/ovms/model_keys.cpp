@@ -41,6 +41,11 @@ auto read_shape(const Value& value, PortEdits& port) -> Result<void> {
 
 auto read_layout(const Value& value, PortEdits& port) -> Result<void> { return store(port.layout, layout_in(value)); }
 
+auto read_layouts(const Value& value, ModelSettings& model) -> Result<void> {
+  if (value.is(Kind::scalar) && value.text().empty()) return {};
+  return read_ports(value, model.spec.edits, read_layout);
+}
+
 /// Comes after `shape`, and before any other edit.
 auto read_batch_size(const Value& value, ModelSettings& model) -> Result<void> {
   GraphEdits edits{.auto_batch_size = is_auto(value)};
@@ -142,7 +147,7 @@ constexpr auto model_keys = std::to_array<Key<ModelSettings>>({
     {"model_version_policy", read_policy},
     {"shape", [](auto& value, auto& model) { return read_ports(value, model.spec.edits, read_shape); }},
     {"batch_size", read_batch_size},
-    {"layout", [](auto& value, auto& model) { return read_ports(value, model.spec.edits, read_layout); }},
+    {"layout", read_layouts},
     {"color_format", [](auto& value, auto& model) { return store(only_input(model).color, color_in(value)); }},
     {"precision", [](auto& value, auto& model) { return store(only_input(model).type, types_in(value)); }},
     {"mean", [](auto& value, auto& model) { return store(only_input(model).mean, numbers_in(value)); }},

@@ -19,6 +19,7 @@ constexpr const char* streams_key = "NUM_STREAMS";
 constexpr const char* threads_key = "INFERENCE_NUM_THREADS";
 constexpr const char* hint_key = "PERFORMANCE_HINT";
 constexpr const char* precision_key = "INFERENCE_PRECISION_HINT";
+constexpr const char* by_device_key = "DEVICE_PROPERTIES";
 constexpr const char* mode_key = "EXECUTION_MODE_HINT";
 
 auto is_cpu(const ModelSpec& spec) -> bool { return absl::EqualsIgnoreCase(spec.device, "cpu"); }
@@ -28,9 +29,22 @@ auto current_name(std::string_view key) -> std::string {
   return std::string{key == "CPU_THREADS_NUM" ? threads_key : key};
 }
 
+/// As OpenVINO reads it: "YES", or "{GPU:{NUM_STREAMS:2}}".
+auto property_text(const Value& value) -> Result<std::string> {
+  if (value.text() == "true") return "YES";
+  if (value.text() == "false") return "NO";
+  if (!value.is(yaml::Node::Kind::map)) return value.name("text, a number, true or false");
+  std::string members;
+  for (const Value& member : value.children()) {
+    PORTICO_ASSIGN(const std::string text, property_text(member));
+    members += std::format("{}{}:{}", members.empty() ? "" : ",", member.key(), text);
+  }
+  return '{' + members + '}';
+}
+
 auto read_property(const Value& entry, ModelSpec& spec) -> Result<void> {
-  PORTICO_ASSIGN(std::string text, entry.name("text, a number, true or false"));
-  if (text == "true" || text == "false") text = text == "true" ? "YES" : "NO";
+  if (entry.is(yaml::Node::Kind::scalar) && entry.text().empty()) return {};
+  PORTICO_ASSIGN(std::string text, property_text(entry));
   const std::string key = current_name(entry.key());
   if (key == streams_key && text.ends_with("_THROUGHPUT_AUTO")) {
     spec.engine_properties.try_emplace(hint_key, "THROUGHPUT");
@@ -38,6 +52,19 @@ auto read_property(const Value& entry, ModelSpec& spec) -> Result<void> {
     spec.notes.push_back(std::format("{} in 'plugin_config' has no effect", quote(key)));
   } else {
     spec.engine_properties[key] = std::move(text);
+  }
+  return {};
+}
+
+/// The CPU's own, among those given by device, outrank the rest.
+auto take_cpu_properties(const Value& config, ModelSpec& spec) -> Result<void> {
+  for (const Value& entry : config.children()) {
+    if (entry.key() != by_device_key || !entry.is(yaml::Node::Kind::map)) continue;
+    spec.engine_properties.erase(by_device_key);
+    for (const Value& device : entry.children()) {
+      if (device.key() != "CPU") continue;
+      for (const Value& property : device.children()) PORTICO_TRY(read_property(property, spec));
+    }
   }
   return {};
 }
@@ -83,6 +110,7 @@ void take_streams(ModelSpec& spec) {
 auto read_plugin_config(const Value& value, ModelSpec& spec) -> Result<void> {
   if (!value.is(yaml::Node::Kind::map)) return value.expected(R"(an object such as {"NUM_STREAMS": "2"})");
   for (const Value& entry : value.children()) PORTICO_TRY(read_property(entry, spec));
+  if (is_cpu(spec)) PORTICO_TRY(take_cpu_properties(value, spec));
   take_precision(spec);
   if (is_cpu(spec)) take_streams(spec);
   return {};
@@ -92,7 +120,9 @@ auto would_use_bf16(const ModelSpec& spec) -> bool {
   const auto& properties = spec.engine_properties;
   const bool is_chosen = spec.precision == Precision::bf16 || properties.contains(precision_key) ||
                          (properties.contains(mode_key) && properties.at(mode_key) == "ACCURACY");
-  return !is_chosen && is_cpu(spec) && __builtin_cpu_supports("avx512bf16");
+  const bool may_be_cpu =
+      absl::EqualsIgnoreCase(spec.device, "auto") || absl::StrContainsIgnoreCase(spec.device, "cpu");
+  return !is_chosen && may_be_cpu && __builtin_cpu_supports("avx512bf16");
 }
 
 }  // namespace portico::ovms

@@ -139,7 +139,7 @@ void convert_types(ModelSpec& spec) {
 
 auto configure_openvino(const Config& config, ModelSpec& spec) -> Result<void> {
   spec.engine = "openvino";
-  spec.engine_properties["ANY_TENSOR_NAME"] = "YES";
+  spec.edits.library_names = true;
   Completion& completion = spec.declared.completion;
   completion.pads_scalars = false;
   if (completion.rows == Completion::Rows::if_free) completion.rows = Completion::Rows::if_in_layout;

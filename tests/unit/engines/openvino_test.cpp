@@ -206,7 +206,7 @@ TEST_F(OpenVino, NamesATensorAsTheLibraryDoesOnRequest) {
   const auto xml = replaced(contents_of(exported("model.xml", {}).path), R"(names="zebra)", R"(names="7,zebra)");
   const ModelFile file = written("aliased.xml", xml, Format::openvino_ir);
   EXPECT_EQ(must(engine->load(file, {}))->signature().inputs[1].name, "zebra");
-  EXPECT_EQ(must(engine->load(file, {.properties = {{"ANY_TENSOR_NAME", "YES"}}}))->signature().inputs[1].name, "7");
+  EXPECT_EQ(must(engine->load(file, {.edits = {.library_names = true}}))->signature().inputs[1].name, "7");
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ using vino::MakeReplica;
 using vino::runs_before_compiling;
 
 constexpr std::int64_t general = 0;
+constexpr std::int64_t uncompilable = 99;
 constexpr std::int64_t too_large = 100;
 
 /// Answers with the size that it was compiled for, as its output's shape.
@@ -42,11 +43,12 @@ struct ShapeCache : ::testing::Test {
   }
 
   auto replicas_for(std::int64_t size) -> MakeReplica {
-    return [this, size] {
+    return [this, size] -> Result<std::unique_ptr<Replica>> {
       if (size != general) {
         ++compiles;
         while_compiling(size);
       }
+      if (size == uncompilable) return invalid("cannot compile");
       return std::make_unique<SizedReplica>(size, alive);
     };
   }
@@ -85,7 +87,8 @@ TEST_F(ShapeCache, ChecksEachShapeOnceBeforeTheGeneralModelSeesIt) {
   for (std::size_t turn = 0; turn < 4 * runs_before_compiling; ++turn) EXPECT_EQ(run(1 + (turn & 1)), general);
   EXPECT_EQ(checks, 2);
   EXPECT_EQ(compiles, 0);
-  EXPECT_EQ(message_of(run(too_large)), "too large");
+  for (int turn = 0; turn < 2; ++turn) EXPECT_EQ(message_of(run(too_large)), "too large");
+  EXPECT_EQ(checks, 3);
 }
 
 TEST_F(ShapeCache, AnswersEveryoneWhileAFrequentShapeCompiles) {
@@ -126,14 +129,26 @@ TEST_F(ShapeCache, WithNoGeneralModelKeepsTheLatestShapes) {
   EXPECT_EQ(compiles, 3);
 }
 
+TEST_F(ShapeCache, AShapeThatDoesNotCompileIsTriedOnceAndEvictsNothing) {
+  start(1, false);
+  for (int turn = 0; turn < 2; ++turn) {
+    EXPECT_EQ(run(1), 1);
+    EXPECT_EQ(message_of(run(uncompilable)), "cannot compile");
+  }
+  EXPECT_EQ(compiles, 2);
+}
+
 TEST_F(ShapeCache, WithNoGeneralModelOnlyANewShapeWaits) {
   hold();
   start(2, false);
+  EXPECT_EQ(run(2), 2);
   auto waiting = std::async(std::launch::async, [this] { return run(1); });
   started.wait();
   EXPECT_EQ(run(2), 2);
+  EXPECT_EQ(run(3).error().code, Errc::unavailable);
   released.count_down();
   EXPECT_EQ(waiting.get(), 1);
+  EXPECT_EQ(run(3), 3);
 }
 
 }  // namespace

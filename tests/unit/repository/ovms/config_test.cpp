@@ -84,6 +84,17 @@ TEST_F(OvmsConfig, TurnsStreamsIntoReplicas) {
               AllOf(Contains(Pair("NUM_STREAMS", "2")), Contains(Pair("X", "YES"))));
 }
 
+TEST_F(OvmsConfig, ReadsPropertiesByDevice) {
+  const std::string keys = R"("plugin_config": {"DEVICE_PROPERTIES": {"CPU": {"NUM_STREAMS": 3}, "GPU": {"X": true}}})";
+  EXPECT_EQ(spec_with(keys), spec_with(R"("plugin_config": {"NUM_STREAMS": 3})"));
+  EXPECT_THAT(spec_with(keys + R"(, "target_device": "AUTO")").engine_properties,
+              ElementsAre(Pair("DEVICE_PROPERTIES", "{CPU:{NUM_STREAMS:3},GPU:{X:YES}}")));
+}
+
+TEST_F(OvmsConfig, TakesEmptyTextAsUnset) {
+  EXPECT_EQ(spec_with(R"("layout": "", "plugin_config": {"CACHE_DIR": ""})"), spec_with(""));
+}
+
 TEST_F(OvmsConfig, SaysWhenItDoesNotLowerPrecision) {
   EXPECT_EQ(spec_with("").notes.size(), __builtin_cpu_supports("avx512bf16") ? 1 : 0);
   EXPECT_THAT(spec_with(R"("plugin_config": {"INFERENCE_PRECISION_HINT": "f32"})").notes, IsEmpty());
