@@ -155,6 +155,29 @@ TEST_P(EveryEngine, WritesAFixedShapeIntoTheAllocatorsMemory) {
   EXPECT_THAT(lender.memory, ElementsAre(-1, -2, -3, -4));
 }
 
+TEST_P(EveryEngine, NeverWritesIntoAnEarlierCallersMemory) {
+  struct Lender : OutputAllocator {
+    auto allocate(std::size_t /*output*/, std::size_t /*size*/) -> Result<Buffer> override {
+      return Buffer{std::as_writable_bytes(std::span{memory})};
+    }
+    std::array<float, 4> memory{};
+  };
+  Lender first;
+  Lender second;
+  Lender third;
+
+  const auto model = load("fixed_pair");
+  const auto neighbour = must(model.network->make_replica());
+  const Tensor input = floats({4}, {1, 2, 3, 4});
+  const Tensor fed_back = must(model.replica->run({std::array{&input}, std::array{0UZ}}, first)).front();
+  must(model.replica->run({std::array{&fed_back}, std::array{1UZ}}, second));
+  must(neighbour->run({std::array{&fed_back}, std::array{0UZ}}, third));
+  must(model.run({floats({4}, {5, 6, 7, 8})}, {1}));
+  EXPECT_THAT(first.memory, ElementsAre(-1, -2, -3, -4));
+  EXPECT_THAT(second.memory, ElementsAre(1, 4, 9, 16));
+  EXPECT_THAT(third.memory, ElementsAre(1, 2, 3, 4));
+}
+
 TEST_P(EveryEngine, WritesAsManyRowsAsCameIntoTheAllocatorsMemory) {
   struct Lender : OutputAllocator {
     auto allocate(std::size_t /*output*/, std::size_t size) -> Result<Buffer> override {
