@@ -7,11 +7,11 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from harness import PATIENCE, assert_mentions
+from harness import PATIENCE, assert_mentions, eventually
 from harness.http1 import Http1
 from harness.models import EXPORTED
 from harness.ovms import infer, inputs_of, ovms, port_flags, sample, write_config, write_model
-from harness.program import BINARY, Server, environment, eventually, run
+from harness.program import BINARY, Server, environment, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 ONE = np.ones((1, 1), np.float32)

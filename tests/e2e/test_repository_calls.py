@@ -7,10 +7,10 @@ import time
 
 import numpy as np
 import pytest
-from harness import MIB, assert_mentions
+from harness import MIB, assert_mentions, eventually
 from harness.clients import Status, refused
 from harness.extension_client import FORBIDDEN, TRANSPORTS, UNSUPPORTED, ExtensionClient
-from harness.program import Server, eventually
+from harness.program import Server
 from tritonclient.grpc import service_pb2
 
 ROWS = np.ones((3, 16), np.float32)

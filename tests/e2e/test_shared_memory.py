@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import MIB, PATIENCE
+from harness import MIB, PATIENCE, eventually
 from harness.clients import RefusedError, Status, refused
 from harness.extension_client import FORBIDDEN, TRANSPORTS, UNSUPPORTED, ExtensionClient
 from harness.models import A_WHILE
-from harness.program import Server, eventually
+from harness.program import Server
 from harness.tensors import assert_same, datatype_of, to_bytes
 from tritonclient.grpc import service_pb2
 from tritonclient.utils import shared_memory

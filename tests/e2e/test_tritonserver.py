@@ -5,10 +5,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import PATIENCE, assert_mentions
+from harness import PATIENCE, assert_mentions, eventually
 from harness.clients import Status, refused
 from harness.extension_client import FORBIDDEN, UNSUPPORTED
-from harness.program import BINARY, Server, environment, eventually, free_ports, run
+from harness.program import BINARY, Server, environment, free_ports, run
 from harness.triton import LOOPBACK, Client, add_model, start, times
 
 

@@ -13,8 +13,10 @@ PATIENCE = 60
 def eventually(condition):
     """Asks until the answer is true. For what the server does without telling anyone, such as noticing a hang-up."""
     deadline = time.monotonic() + PATIENCE
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.002)
+    return result
 
 
 def assert_mentions(text, *phrases):

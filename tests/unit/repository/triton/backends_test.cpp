@@ -99,13 +99,14 @@ TEST_F(TritonBackend, ReadsOpenVinosSettings) {
   const std::string config = "max_batch_size: 4 instance_group { count: 2 } input { name: 'x' dims: [ 3, -1 ] }";
   const ModelSpec spec = spec_of(config + parameter("HINT_BF16", "YES") + parameter("TARGET_DEVICE", "NPU") +
                                  parameter("INFERENCE_NUM_THREADS", "8"));
-  EXPECT_EQ(spec.edits, (GraphEdits{.batch_size = SizeRange{1, 4}}));
+  EXPECT_EQ(spec.edits, (GraphEdits{.library_names = true, .batch_size = SizeRange{1, 4}}));
   EXPECT_EQ(spec.precision, Precision::bf16);
   EXPECT_EQ(spec.device, "NPU");
   EXPECT_EQ(spec.threads, 4);
 
   const PortEdits reshaped{.shape = std::vector<SizeRange>{{1, 4}, {3, 3}, {}}};
-  EXPECT_EQ(spec_of(config + parameter("RESHAPE_IO_LAYERS", "YES")).edits, (GraphEdits{.ports = {{"x", reshaped}}}));
+  EXPECT_EQ(spec_of(config + parameter("RESHAPE_IO_LAYERS", "YES")).edits,
+            (GraphEdits{.library_names = true, .ports = {{"x", reshaped}}}));
 }
 
 class FastDeploy : public Configured {
