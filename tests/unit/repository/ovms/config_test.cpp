@@ -45,7 +45,7 @@ TEST_F(OvmsConfig, ReadsSizes) {
   EXPECT_EQ(spec_with(R"("batch_size": 4)").edits.batch_size, (SizeRange{4, 4}));
   EXPECT_EQ(spec_with(R"("batch_size": "1:8")").edits.batch_size, (SizeRange{1, 8}));
   EXPECT_EQ(spec_with(R"("batch_size": "-1")").edits.batch_size, SizeRange{});
-  EXPECT_EQ(spec_with(R"("batch_size": 0)").edits, GraphEdits{});
+  EXPECT_EQ(spec_with(R"("batch_size": 0)").edits, GraphEdits{.library_names = true});
   EXPECT_TRUE(spec_with(R"("batch_size": "auto")").edits.auto_batch_size);
 
   const ModelSpec spec = spec_with(R"x("batch_size": 2, "shape": {"a": "(1, -1, 2:5)", "b": "auto"})x");
