@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 constexpr Duration hand_off = 50us;
 
 constexpr std::size_t largest_small_request = 64UZ << 10;
+constexpr std::size_t largest_quick_request = 1UZ << 20;  // More could hardly be read in the time of a hand-off.
 constexpr std::size_t largest_sample = 64UZ << 20;
 constexpr std::size_t largest_quick_reply = 16UZ << 10;  // The loop also encodes it.
 constexpr std::int64_t most_trial_rows = 8;
@@ -85,13 +86,13 @@ auto Trials::measure_quick_shapes() -> QuickShapes {
   if (!std::ranges::all_of(allowed_.inputs, [](const TensorSpec& spec) { return spec.shape.has_value(); })) return {};
 
   QuickShapes quick;
-  for (std::int64_t size = 1; sample_size(allowed_, size, size) <= largest_small_request; size *= 2) {
+  for (std::int64_t size = 1; sample_size(allowed_, size, size) <= largest_quick_request; size *= 2) {
     const Request request = request_for(sample_inputs(size, size));
     QuickShapes shapes;
     for (const NamedTensor& input : request.inputs) shapes.push_back(input.tensor.shape);
     if (shapes == quick || !is_quick(request)) break;
     quick = std::move(shapes);
-    if (std::cmp_greater(size, largest_small_request)) break;  // Inputs with a dimension of 0 never grow.
+    if (std::cmp_greater(size, largest_quick_request)) break;  // Inputs with a dimension of 0 never grow.
   }
   return quick;
 }
