@@ -30,3 +30,8 @@ if(PORTICO_SANITIZERS)
 else()
   set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 endif()
+
+if(PORTICO_SANITIZERS MATCHES address)
+  add_library(keep_libraries OBJECT ${PROJECT_SOURCE_DIR}/tests/keep_libraries.cpp)
+  link_libraries(keep_libraries)
+endif()
