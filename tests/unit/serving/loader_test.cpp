@@ -49,10 +49,10 @@ TEST_F(Loading, ATrialVetoesRowsThatAffectEachOther) {
 }
 
 TEST_F(Loading, RunsNoTrialOnLargeInputs) {
-  toy.signature.inputs[0].shape = {any_size, 150'000};
+  toy.signature.inputs[0].shape = {any_size, 300'000};
   toy.facts.predictable_cost = true;
   EXPECT_FALSE(load(Mode::automatic)->batching.on);
-  EXPECT_THAT(toy.runs, ElementsAre(Shape{1, 150'000}));  // Its warm-up.
+  EXPECT_THAT(toy.runs, ElementsAre(Shape{1, 300'000}));  // Its warm-up.
 }
 
 TEST_F(Loading, TrialsAndBatchesStayWithinTheModelsBounds) {
