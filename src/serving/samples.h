@@ -18,13 +18,13 @@ auto sample_shape(const TensorSpec& input, std::int64_t rows, std::int64_t other
 auto sample_size(const Signature& signature, std::int64_t rows, std::int64_t other_sizes = 1) -> double;
 
 /// Every load draws the same values, so that it decides alike.
-class SampleValues {
+class SampleValues {  // NOLINT(bugprone-random-generator-seed)
  public:
   /// Integers are 0 or 1, which suit indices and masks.
   auto draw(DType type, Shape shape) -> Tensor;
 
  private:
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed)
+  std::minstd_rand random_;
 };
 
 /// The size of a zero, a false or an empty string, all of whose bytes are zero.

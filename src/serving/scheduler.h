@@ -25,6 +25,7 @@ struct SchedulePolicy {
 
 /// Serves a native model. Quick requests from an event loop are gathered over its turn and run on its own thread.
 /// Those of a caller who waits run at once, on its thread. The rest wait for a worker.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second base is only a mixin.
 class Scheduler final : public Stage, public std::enable_shared_from_this<Scheduler> {
  public:
   Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, const QueueResources& resources);
