@@ -31,7 +31,7 @@ else()
   set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 endif()
 
+add_library(keep_libraries OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/keep_libraries.cpp)
 if(PORTICO_SANITIZERS MATCHES address)
-  add_library(keep_libraries OBJECT ${PROJECT_SOURCE_DIR}/tests/keep_libraries.cpp)
   link_libraries(keep_libraries)
 endif()
