@@ -1,9 +1,7 @@
 // ONNX Runtime in a loop on one thread: what a model costs with no server around it.
 // It shares no code with Portico, so that a slow adapter cannot hide in the limit that it is measured against.
 
-#include <chrono>
 #include <cstdint>
-#include <ctime>
 #include <exception>
 #include <fstream>
 #include <iostream>
@@ -13,6 +11,8 @@
 
 #include <CLI/CLI.hpp>
 #include <core/session/onnxruntime_cxx_api.h>
+
+#include "timed_loop.h"
 
 namespace {
 
@@ -24,12 +24,6 @@ struct Options {
   int warm_up = 1;
   int runs = 1;
 };
-
-auto cpu_time() -> std::chrono::nanoseconds {
-  std::timespec now{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-  return std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec};
-}
 
 auto c_strings(const std::vector<std::string>& names) -> std::vector<const char*> {
   return names | std::views::transform([](const auto& name) { return name.c_str(); }) | std::ranges::to<std::vector>();
@@ -76,15 +70,8 @@ void measure(const Options& options) {
                   outputs.size());
   };
 
-  run(options.warm_up);
-  const auto wall_start = std::chrono::steady_clock::now();
-  const auto cpu_start = cpu_time();
-  run(options.runs);
-  const auto cpu = cpu_time() - cpu_start;
-  const std::chrono::nanoseconds wall = std::chrono::steady_clock::now() - wall_start;
-
+  portico::bench::time_loop(run, options.warm_up, options.runs);
   write_outputs(outputs, options.output_file);
-  std::cout << cpu.count() << ' ' << wall.count() << '\n';
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 // Blocking calls through libportico in a loop. It takes the flags of bare_engine, for a model with one FP32 input.
 
-#include <chrono>
 #include <cstdint>
-#include <ctime>
 #include <exception>
 #include <filesystem>
 #include <fstream>
@@ -14,6 +12,7 @@
 #include <CLI/CLI.hpp>
 
 #include "portico/portico.h"
+#include "timed_loop.h"
 
 namespace {
 
@@ -25,12 +24,6 @@ struct Options {
   int warm_up = 1;
   int runs = 1;
 };
-
-auto cpu_time() -> std::chrono::nanoseconds {
-  std::timespec now{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-  return std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec};
-}
 
 void check(portico_error* error) {
   if (error) throw std::runtime_error{portico_error_message(error)};
@@ -83,15 +76,8 @@ void measure(const Options& options) {
     }
   };
 
-  run(options.warm_up);
-  const auto wall_start = std::chrono::steady_clock::now();
-  const auto cpu_start = cpu_time();
-  run(options.runs);
-  const auto cpu = cpu_time() - cpu_start;
-  const std::chrono::nanoseconds wall = std::chrono::steady_clock::now() - wall_start;
-
+  portico::bench::time_loop(run, options.warm_up, options.runs);
   write_outputs(response, options.output_file);
-  std::cout << cpu.count() << ' ' << wall.count() << '\n';
   portico_response_free(response);
   portico_request_free(request);
   check(portico_server_free(server));
