@@ -221,7 +221,8 @@ auto ModelRollout::pinned() const -> VersionSet {
 }
 
 void ModelRollout::publish() {
-  const VersionSet chosen = chosen_versions(plan_.policy, facts());
+  const VersionTable table = facts();
+  const VersionSet chosen = chosen_versions(plan_.policy, table);
   const VersionSet aliased = pinned();
   ModelStatus status{.aliases = aliases_, .error = problem_};
   for (const auto& [number, version] : versions_) {
@@ -237,7 +238,7 @@ void ModelRollout::publish() {
       status.versions[number] = {version.retired.expired() ? unloaded : unloading};
     }
   }
-  status.default_version = default_ = default_version(plan_.policy, facts());
+  status.default_version = default_ = default_version(plan_.policy, table);
   catalog_.publish(name_, std::move(status));
 }
 

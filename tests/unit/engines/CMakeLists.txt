@@ -8,13 +8,11 @@ add_custom_command(
   COMMENT "Generating the test models")
 
 portico_test(engines
-  SOURCES every_engine_test.cpp graph_facts_test.cpp onnxruntime_test.cpp openvino_test.cpp shape_cache_test.cpp
-          ${models}/cases.tsv
+  SOURCES every_engine_test.cpp graph_facts_test.cpp onnxruntime_loading_test.cpp onnxruntime_test.cpp
+          openvino_test.cpp shape_cache_test.cpp ${models}/cases.tsv
   USES onnxruntime_engine openvino_engine
   PRIVATE simdjson::simdjson)
 target_compile_definitions(engines_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" MODEL_FOLDER="${models}")
-
-target_sources(engines_test PRIVATE onnxruntime_loading_test.cpp)
 
 # OpenVINO takes another path when the process has a single CPU.
 add_test(NAME engines_on_one_cpu
