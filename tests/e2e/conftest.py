@@ -20,6 +20,15 @@ SHARED_MODELS = [
 ]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests that need large installs")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("full") and not item.config.getoption("full"):
+        pytest.skip("needs a large install; run ./dev test --full")
+
+
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
     return Models(tmp_path_factory.mktemp("models"))
