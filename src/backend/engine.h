@@ -13,17 +13,38 @@
 
 namespace portico {
 
-enum class Format { onnx, openvino_ir, paddle, saved_model, frozen_graph, tflite };
+enum class Format {
+  onnx,
+  openvino_ir,
+  paddle,
+  saved_model,
+  frozen_graph,
+  tflite,
+  python_model,
+  mindir,
+  paddle_program,
+  torchscript,
+  torch_export,
+  servable_config,
+  pipeline,
+};
 
 constexpr auto name_of(Format format) -> std::string_view {
   // clang-format off
   switch (format) {
-    case Format::onnx:         return "ONNX";
-    case Format::openvino_ir:  return "OpenVINO IR";
-    case Format::paddle:       return "Paddle";
-    case Format::saved_model:  return "TensorFlow SavedModel";
-    case Format::frozen_graph: return "TensorFlow frozen graph";
-    case Format::tflite:       return "TFLite";
+    case Format::onnx:            return "ONNX";
+    case Format::openvino_ir:     return "OpenVINO IR";
+    case Format::paddle:          return "Paddle";
+    case Format::saved_model:     return "TensorFlow SavedModel";
+    case Format::frozen_graph:    return "TensorFlow frozen graph";
+    case Format::tflite:          return "TFLite";
+    case Format::python_model:    return "Python model";
+    case Format::mindir:          return "MindIR";
+    case Format::paddle_program:  return "Paddle 3";
+    case Format::torchscript:     return "TorchScript";
+    case Format::torch_export:    return "PyTorch export";
+    case Format::servable_config: return "servable config";
+    case Format::pipeline:        return "pipeline";
   }
   // clang-format on
   std::unreachable();
@@ -55,6 +76,9 @@ class Network {
   virtual auto signature() const -> const Signature& = 0;
   virtual auto facts() const -> const GraphFacts& = 0;
   virtual auto make_replica() -> Result<std::unique_ptr<Replica>> = 0;
+
+  /// The file's other signatures, each of which can be loaded as a network of its own.
+  virtual auto other_signatures() const -> std::vector<std::string> { return {}; }
 
   /// What its owner should know about how it was loaded, such as an option that had no effect.
   virtual auto notes() const -> std::vector<std::string> { return {}; }

@@ -62,6 +62,7 @@ struct LoadOptions {
   unsigned threads = 1;      ///< The cores that one run may use, counting the caller's.
   GraphEdits edits;
   std::map<std::string, std::string> properties;  ///< The engine's own settings, by its own names.
+  std::string signature;                          ///< Empty for the file's default.
 };
 
 }  // namespace portico

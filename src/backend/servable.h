@@ -26,6 +26,12 @@ struct WantedOutput {
   MutableBytes buffer;  ///< The caller's memory for the result, aligned for its type. Null leaves it to the server.
 };
 
+/// The models that are waiting for a request's answer, innermost first.
+struct CallChain {
+  std::string model;
+  std::shared_ptr<const CallChain> outer;
+};
+
 /// What every protocol decodes into.
 struct Request {
   std::string signature;  ///< Empty for the model's default.
@@ -35,6 +41,8 @@ struct Request {
   std::uint64_t priority = 0;  ///< 1 goes first, then 2, and so on. 0 goes last.
   TimePoint deadline = never;
   std::stop_token cancellation;
+  std::string id;                            ///< The client's name for it, if any.
+  std::shared_ptr<const CallChain> callers;  ///< Null if it comes from a client.
 
   /// The event loop that is submitting this request, if it offers its own thread for very short work.
   /// Tasks posted to it run at the end of its current turn.
@@ -44,6 +52,10 @@ struct Request {
 struct Response {
   std::vector<NamedTensor> outputs;  ///< In the order asked for.
   bool last = true;                  ///< False if more responses may follow.
+  std::vector<Parameter> parameters;
+
+  /// Keep it until the response has left the server. By it, a model that streams waits for a slow reader.
+  std::shared_ptr<const void> receipt;
 };
 
 /// Receives the outcome of one request, on any thread but never on two at once.

@@ -48,7 +48,8 @@ auto describe_shape(const TensorSpec& spec) -> std::string {
 }
 
 auto describe(const TensorSpec& spec) -> std::string {
-  return std::format("{} {}", name_of(spec.type), spec.shape ? describe_shape(spec) : "of any shape");
+  return std::format("{} {}", spec.any_type ? "any type" : name_of(spec.type),
+                     spec.shape ? describe_shape(spec) : "of any shape");
 }
 
 }  // namespace portico

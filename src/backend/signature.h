@@ -46,6 +46,8 @@ struct TensorSpec {
   std::vector<SizeRange> bounds;          ///< One for each dimension, or none if no free dimension is limited.
   std::string layout;                     ///< Such as "NHWC", if the settings say.
   std::optional<Shape> file_shape;        ///< What `shape` was before it was made to follow each request.
+  std::vector<std::string> columns;       ///< Names for the positions along axis 1 of an input, if it has any.
+  bool any_type = false;                  ///< Each tensor has its own, so `type` is only what to assume.
 
   /// Call it only if there is a shape.
   auto range_of(std::size_t axis) const -> SizeRange;
@@ -59,6 +61,7 @@ struct TensorSpec {
 struct Signature {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
+  bool streams = false;  ///< A request may get any number of responses, each with any of the outputs.
 };
 
 auto index_of(std::span<const TensorSpec> specs, std::string_view name) -> std::optional<std::size_t>;

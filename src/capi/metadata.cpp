@@ -27,7 +27,7 @@ auto portico_server_metadata(const portico_server* server, const char* model, co
     PORTICO_REQUIRE(server);
     PORTICO_REQUIRE(model);
     PORTICO_ASSIGN(const ModelHandle found, server->catalog().find(model, version_text(version)));
-    const auto& [inputs, outputs] = found->default_signature();
+    const auto& [inputs, outputs, streams] = found->default_signature();
     *metadata = new portico_metadata{
         found->spec.version, found->spec.engine, {inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}};
     return {};

@@ -31,7 +31,7 @@ auto number_line(Tensor numbers) -> std::string {
 
 /// A line holds one string, or the numbers along the last axis.
 auto report_output(const NamedTensor& output) -> std::string {
-  const auto& [type, shape, data] = output.tensor;
+  const auto& [type, shape, data, is_text] = output.tensor;
   std::string text = std::format("{}: {} {}\n", escape_controls(output.name), name_of(type), describe(shape));
   const std::int64_t width = type == DType::bytes || shape.empty() ? 1 : shape.back();
   Tensor rest{type, {static_cast<std::int64_t>(output.tensor.count())}, data};

@@ -96,7 +96,7 @@ void print_summary(const ModelStatuses& models, std::span<const transport::Addre
       if (version.model) text += summarize(*version.model, model.aliases) + '\n';
     }
   }
-  for (const auto& [host, port, protocols] : addresses) {
+  for (const auto& [host, port, protocols, socket_path] : addresses) {
     text += std::format("Serving {} on {}\n", name_of(protocols), url_of(host, port));
   }
   std::print("{}\nTry it:\n  {}\n", text, first_call(models, addresses.front()));

@@ -17,6 +17,7 @@ namespace {
 auto apply(const ModelOverrides& overrides, std::size_t model_count, ModelSpec& spec) -> Result<void> {
   spec.engine = overrides.engine.value_or(spec.engine);
   spec.device = overrides.device.value_or(spec.device);
+  spec.python = overrides.python.value_or(spec.python);
   if ((overrides.image || overrides.labels) && model_count > 1) {
     return invalid("--image and --labels need a single model, but there are {}; put them in each one's portico.yaml",
                    model_count);

@@ -18,6 +18,7 @@ namespace portico {
 struct ModelOverrides {
   std::optional<std::string> engine;
   std::optional<std::string> device;
+  std::optional<std::string> python;
 
   // These need a single model.
   std::optional<std::string> image;  ///< A preset's name.

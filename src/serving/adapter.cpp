@@ -14,7 +14,7 @@ namespace portico {
 namespace {
 
 auto is_encoded(const Tensor& tensor, const TensorSpec& spec) -> bool {
-  return tensor.type == DType::bytes && spec.type != DType::bytes;
+  return tensor.type == DType::bytes && spec.type != DType::bytes && !spec.any_type;
 }
 
 /// A tensor of the wrong rank most likely lacks its axis of rows, and is better told of that.

@@ -187,6 +187,7 @@ auto fit(const DeclaredInterface& declared, const Signature& native) -> Result<D
   if (declared.max_rows > 0) PORTICO_TRY(fit_rows(declared, inputs));
 
   DeclaredView view;
+  view.client.streams = view.model.streams = native.streams;
   lay_out(std::move(inputs), native.inputs, view.client.inputs, view.model.inputs, view.input_reshapes);
   lay_out(std::move(outputs), native.outputs, view.client.outputs, view.model.outputs, view.output_reshapes);
   return view;

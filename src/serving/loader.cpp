@@ -5,12 +5,9 @@
 #include <ranges>
 #include <utility>
 
-#include "serving/completion.h"
-#include "serving/declared_view.h"
+#include "serving/front.h"
 #include "serving/meter.h"
 #include "serving/scheduler.h"
-#include "serving/tensor_settings.h"
-#include "serving/translator.h"
 #include "serving/trial.h"
 #include "serving/warm_up.h"
 
@@ -79,10 +76,8 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
                                                        .properties = spec.engine_properties}));
   spec.engine = engine.name();
   spec.notes.append_range(network->notes());
-  const RowAxis row_axis = complete_interface(spec, network->signature());
-  PORTICO_ASSIGN(const DeclaredView view, fit_declared(spec.declared, network->signature()));
-  PORTICO_ASSIGN(Adaptation adaptation, plan_adaptation(spec, view.client));
-  spec.notes.append_range(adaptation.notes);
+  PORTICO_ASSIGN(const Front front, plan_front(spec, network->signature()));
+  const auto& [row_axis, view, adaptation] = front;
 
   auto runner = std::make_shared<Runner>(std::move(network));
   PORTICO_ASSIGN(const auto warm_up_notes, run_warm_ups(spec.warm_ups, *runner, view, adaptation, resources));
@@ -111,12 +106,12 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
   QueueResources for_replicas = resources.queues;
   for_replicas.concurrency = replicas;
   auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);
-  auto front = make_adapter(make_translator(std::move(scheduler), view), std::move(adaptation), spec.queue, resources);
+  auto first_stage = make_front(std::move(scheduler), front, spec.queue, resources);
   auto meter = std::make_shared<Meter>(row_axis == RowAxis::present);
   return std::make_shared<const ModelVersion>(ModelVersion{.spec = std::move(spec),
                                                            .batching = std::move(batching),
                                                            .row_axis = row_axis,
-                                                           .servables = {{"", std::move(front)}},
+                                                           .servables = {{"", std::move(first_stage)}},
                                                            .meter = std::move(meter)});
 }
 

@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "backend/engine.h"
 #include "base/clock.h"
+#include "media/detect_settings.h"
 #include "media/image_settings.h"
 
 namespace portico {
@@ -89,7 +91,8 @@ struct DeclaredInterface {
   std::vector<DeclaredTensor> outputs;  ///< Others are hidden.
   std::int64_t max_rows = 0;            ///< If not 0, all inputs have the same size on axis 0, from 1 to this.
   Completion completion;
-  std::string origin;  ///< The file, which is named in messages.
+  std::string origin;    ///< The file, which is named in messages.
+  bool streams = false;  ///< A request may get any number of responses.
 
   auto operator==(const DeclaredInterface&) const -> bool = default;
 };
@@ -124,6 +127,7 @@ struct Labels {
 
 struct InputSettings {
   std::optional<ImageSettings> image;
+  std::vector<std::string> columns;  ///< The named values of a row that fill this matrix.
 
   auto operator==(const InputSettings&) const -> bool = default;
 };
@@ -131,8 +135,18 @@ struct InputSettings {
 struct OutputSettings {
   std::optional<Labels> labels;
   bool softmax = false;  ///< Before ranking; the tensor itself is left as it is.
+  std::optional<DetectSettings> detect;
 
   auto operator==(const OutputSettings&) const -> bool = default;
+};
+
+struct PipelineSpec;
+
+/// Held by pointer, since its steps may have specs of their own, but compared by value.
+struct SharedPipeline {
+  std::shared_ptr<const PipelineSpec> spec;
+
+  auto operator==(const SharedPipeline& other) const -> bool;
 };
 
 /// One version of a model, as every source and configuration format describes it.
@@ -142,6 +156,8 @@ struct ModelSpec {
   ModelFile file;
   std::string engine;            ///< Empty to choose by the file's format.
   std::string preferred_engine;  ///< Outranks that choice, except on a CUDA device.
+  std::string python;            ///< The interpreter of a model that runs in a worker. Empty for the usual one.
+  std::map<std::string, SharedPipeline> pipelines;  ///< By signature name, if its format is `pipeline`.
   std::string device = "cpu";
   Precision precision = Precision::fp32;
   BatchingSpec batching;

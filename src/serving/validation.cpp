@@ -51,7 +51,7 @@ auto arrange(Request& request, const Signature& signature) -> Result<void> {
 }
 
 auto check_input(const TensorSpec& spec, const Tensor& tensor) -> Result<void> {
-  if (tensor.type != spec.type) {
+  if (tensor.type != spec.type && !spec.any_type) {
     return invalid("input {} has data type {}, expected {}", quote(spec.name), name_of(tensor.type),
                    name_of(spec.type));
   }

@@ -19,6 +19,7 @@ struct Tensor {
   DType type = DType::f32;
   Shape shape;
   SharedBytes data;
+  bool is_text = false;  ///< Its `bytes` elements came as text, from a client or a model that tells the two apart.
 
   /// The checked way in, for bytes from outside. Copies them only if they are misaligned.
   static auto from_bytes(DType type, Shape shape, SharedBytes data) -> Result<Tensor>;

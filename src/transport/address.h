@@ -12,6 +12,7 @@ struct Address {
   std::string host;
   std::uint16_t port = 0;
   Protocols protocols = Protocols::http_and_grpc;
+  std::string socket_path;  ///< Of a Unix socket, which then stands in for the host and port.
 };
 
 }  // namespace portico::transport

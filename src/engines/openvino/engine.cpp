@@ -204,7 +204,10 @@ auto load_edited(const Target& target, const ModelPointer& model, const vino::Ed
 class OpenVinoEngine final : public Engine {
  public:
   auto name() const -> std::string_view override { return "openvino"; }
-  auto reads(Format /*format*/) const -> bool override { return true; }
+  auto reads(Format format) const -> bool override {
+    using enum Format;
+    return std::ranges::contains(std::array{onnx, openvino_ir, paddle, saved_model, frozen_graph, tflite}, format);
+  }
 
   auto load(const ModelFile& file, const LoadOptions& options) -> Result<std::unique_ptr<Network>> override try {
     PORTICO_ASSIGN(auto aliases, read_aliases(file));

@@ -41,7 +41,7 @@ auto model_metadata(Services& services, const wire::ModelMetadataRequest& reques
     metadata.add_versions(std::to_string(number));
   }
   metadata.set_platform(spec.platform.empty() ? spec.engine : spec.platform);
-  const auto& [inputs, outputs] = model->default_signature();
+  const auto& [inputs, outputs, streams] = model->default_signature();
   for (const TensorSpec& input : inputs) describe_tensor(input, spec.declared, *metadata.add_inputs());
   for (const TensorSpec& output : outputs) describe_tensor(output, spec.declared, *metadata.add_outputs());
   return metadata;
