@@ -48,6 +48,7 @@ HuffmanTable::HuffmanTable(Kind kind, std::span<const std::uint8_t, 16> counts,
     if (singles[rest].bits > 0 && std::cmp_less_equal(settled_by[rest], spare_bits))
       steps_[index] = joined(lead, index >> spare_bits, singles[rest]);
   }
+  std::ranges::transform(steps_, bits_.begin(), &HuffmanStep::bits);
 }
 
 auto HuffmanTable::search(std::uint64_t window) const -> HuffmanStep {

@@ -37,6 +37,9 @@ class HuffmanTable {
   /// Gives an empty step for a long code.
   auto look_up(std::uint64_t window) const -> const HuffmanStep& { return steps_[window >> (64 - index_bits)]; }
 
+  /// An AC step's `bits`. The next look-up waits for this alone, so it has a table that fits the nearest cache.
+  auto bits_of(std::uint64_t window) const -> std::size_t { return bits_[window >> (64 - index_bits)]; }
+
   /// Decodes one coefficient, whatever the length of its code.
   auto search(std::uint64_t window) const -> HuffmanStep;
 
@@ -46,6 +49,7 @@ class HuffmanTable {
 
   auto step_for(unsigned code, int length, bool positive) const -> HuffmanStep;
 
+  std::array<std::uint8_t, index_count> bits_{};
   Kind kind_;
   std::array<std::uint8_t, 256> symbols_{};
   std::array<unsigned, 17> end_code_{};       ///< By length: one past the highest code.

@@ -73,24 +73,48 @@ template <bool Store>
     -> bool {
   std::size_t place = 0;
   std::int16_t value = 0;
-  HuffmanStep searched;
+  const auto take = [&] [[gnu::always_inline]] (const HuffmanStep& step, std::size_t bits) {
+    value = step.value(reader.window());
+    reader.skip(bits);
+    if constexpr (Store) block[natural_order[place + step.lead_advance]] = step.lead_value;
+    place += step.advance;
+    if constexpr (Store) block[natural_order[place]] = value;
+  };
   do {
     // Looking up before the refill keeps the refill out of the chain from one step to the next.
-    const HuffmanStep* step = &table.look_up(reader.window());
+    const HuffmanStep& step = table.look_up(reader.window());
+    const std::size_t bits = table.bits_of(reader.window());
     reader.refill();
     // A block that is full has no end code, so what follows its last coefficient is the next block's.
-    if (step->bits == 0 || place + step->lead_advance >= last_place) [[unlikely]] {
-      searched = table.search(reader.window());
+    if (bits != 0 && place + step.lead_advance < last_place) [[likely]] {
+      take(step, bits);
+    } else {
+      const HuffmanStep searched = table.search(reader.window());
       if (searched.bits == 0) return false;
-      step = &searched;
+      take(searched, searched.bits);
     }
-    value = step->value(reader.window());
-    reader.skip(step->bits);
-    if constexpr (Store) block[natural_order[place + step->lead_advance]] = step->lead_value;
-    place += step->advance;
-    if constexpr (Store) block[natural_order[place]] = value;
   } while (place < last_place);
   return place == last_place || value == 0;  // Only zeros may run past the end.
+}
+
+// BMI2 shifts are quicker. The thread sanitizer cannot run the code that picks a clone, which comes before its start.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+[[gnu::target_clones("bmi2", "default")]]
+#endif
+auto decode_blocks(const std::byte* bytes, std::size_t& bit_position, std::span<const JpegScan::BlockPlan> plans,
+                   std::span<std::int16_t, 4> last_dc, JpegScan::Block* const* blocks) -> bool {
+  BitReader reader{bytes, bit_position};
+  bool sound = true;
+  for (std::size_t i = 0; sound && i < plans.size(); ++i) {
+    const JpegScan::BlockPlan& plan = plans[i];
+    std::int16_t* block = blocks ? *blocks[i] : nullptr;
+    sound = decode_dc(reader, *plan.dc, last_dc[plan.component]) &&
+            (block && !plan.dc_only ? decode_ac<true>(reader, *plan.ac, block)
+                                    : decode_ac<false>(reader, *plan.ac, nullptr));
+    if (block) block[0] = last_dc[plan.component];
+  }
+  bit_position = reader.position_in(bytes);
+  return sound;
 }
 
 }  // namespace
@@ -106,17 +130,7 @@ auto JpegScan::decode_unit(Block* const* blocks) -> Fault {
   ++units_since_restart_;
   if (!at_marker_ && chunk_end_ - bit_position_ / 8 < unit_reach) top_up();
 
-  BitReader reader{chunk_.data(), bit_position_};
-  bool sound = true;
-  for (std::size_t i = 0; sound && i < plan_.size(); ++i) {
-    const BlockPlan& plan = plan_[i];
-    std::int16_t* block = blocks ? *blocks[i] : nullptr;
-    sound = decode_dc(reader, *plan.dc, last_dc_[plan.component]) &&
-            (block && !plan.dc_only ? decode_ac<true>(reader, *plan.ac, block)
-                                    : decode_ac<false>(reader, *plan.ac, nullptr));
-    if (block) block[0] = last_dc_[plan.component];
-  }
-  bit_position_ = reader.position_in(chunk_.data());
+  const bool sound = decode_blocks(chunk_.data(), bit_position_, plan_, last_dc_, blocks);
   if (bit_position_ > chunk_end_ * 8) return Fault::truncated;
   return sound ? Fault::none : Fault::bad_code;
 }
