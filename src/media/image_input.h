@@ -13,6 +13,9 @@
 
 namespace portico {
 
+class Lease;
+struct Frame;
+
 struct ImageLimits {
   std::size_t max_pixels = 128'000'000;      ///< In one picture.
   std::size_t max_tensor_bytes = 1UZ << 30;  ///< For the whole batch.
@@ -36,6 +39,17 @@ class ImageInput {
   /// One picture to each row. An error about one of them begins "element N". Limits are checked before memory is
   /// taken, and refuse with `Errc::too_large`.
   auto convert(std::span<const std::string_view> encoded, const ImageLimits& limits) const -> Result<Tensor>;
+
+  /// As `convert`, from UINT8 [N, height, width, 3] to a `size` that the input allows. Grows `lease` first.
+  auto resize(const Tensor& pictures, ImageSize size, const ImageLimits& limits, Lease& lease) const -> Result<Tensor>;
+
+  /// Where `convert` puts this file's picture. Reads its header only.
+  auto frame_of(std::string_view file) const -> Result<Frame>;
+
+  /// Where `resize` puts a picture.
+  auto frame_of(ImageSize picture, ImageSize size) const -> Frame;
+
+  auto takes_one_at_a_time() const -> bool { return axes_.batch.value_or(1) == 1; }
 
  private:
   struct Batch {

@@ -13,8 +13,10 @@
 namespace portico {
 namespace {
 
+/// An input of any type gets its `bytes` as they are, unless its settings ask for pictures.
 auto is_encoded(const Tensor& tensor, const TensorSpec& spec) -> bool {
-  return tensor.type == DType::bytes && spec.type != DType::bytes && !spec.any_type;
+  if (tensor.type != DType::bytes) return false;
+  return spec.any_type ? spec.also_takes != Encoded::nothing : spec.type != DType::bytes;
 }
 
 /// A tensor of the wrong rank most likely lacks its axis of rows, and is better told of that.
@@ -119,7 +121,8 @@ class TextSink final : public Sink {
 
   void deliver(Response response) override {
     for (auto& [name, tensor] : response.outputs) {
-      if (tensor.shape.size() == 2 && std::ranges::contains(names_, name)) tensor = unpad_texts(tensor);
+      const bool is_padded = tensor.type == DType::u8 && tensor.shape.size() == 2;
+      if (is_padded && std::ranges::contains(names_, name)) tensor = unpad_texts(tensor);
     }
     next_->deliver(std::move(response));
   }

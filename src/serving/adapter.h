@@ -10,6 +10,8 @@
 
 namespace portico {
 
+struct DetectionPlan;
+
 /// What every model is served with.
 struct ServingResources {
   QueueResources queues;
@@ -27,6 +29,9 @@ struct Adaptation {
 
   std::int64_t max_rows = 0;       ///< If not 0, all inputs have the same number of rows, from 1 to this.
   std::vector<std::string> notes;  ///< For the model's owner.
+
+  /// Null unless the model is a detector, whose further outputs are not in `signature`.
+  std::shared_ptr<const DetectionPlan> detection;
 };
 
 /// The first stage, for every protocol. It checks inputs' types and shapes, and turns pictures and text into the

@@ -38,7 +38,7 @@ auto plan_images(const TensorSpec& input, const Result<ImageSettings>& settings)
 
 /// For an input that the user gave no settings. A failure here is told only to those who send it pictures.
 auto default_images(const ModelSpec& spec, const TensorSpec& input) -> Result<ImageInput> {
-  if (!could_be_picture(input)) {
+  if (!could_be_picture(input) || input.any_type) {
     return invalid("input {} has data type BYTES, expected {}", quote(input.name), name_of(input.type));
   }
   if (spec.found_image) return plan_images(input, *spec.found_image);
@@ -66,10 +66,24 @@ auto plan_inputs(const ModelSpec& spec, std::span<TensorSpec> inputs) -> Result<
     plans.push_back(chosen ? *std::move(chosen) : default_images(spec, input));
 
     if (plans.back()) input.also_takes = Encoded::images;
-    if (is_byte_matrix(input)) input.also_takes = Encoded::text;
+    if (is_byte_matrix(input) && !input.any_type) input.also_takes = Encoded::text;
   }
   if (spec.forced_image) PORTICO_TRY(flag_used);
   return plans;
+}
+
+auto name_columns(const ModelSpec& spec, std::span<TensorSpec> inputs) -> Result<void> {
+  for (const auto& [name, settings] : spec.inputs) {
+    if (settings.columns.empty()) continue;
+    TensorSpec& input = inputs[*index_of(inputs, name)];
+    const std::int64_t width = std::ssize(settings.columns);
+    if (input.shape && (input.shape->size() != 2 || !input.range_of(1).contains(width))) {
+      return invalid("the settings name {0} columns of input {1}, which is {2}; expected a matrix [N, {0}]", width,
+                     quote(name), describe(input));
+    }
+    input.columns = settings.columns;
+  }
+  return {};
 }
 
 auto misfit(const Labels& labels, std::span<const TensorSpec> outputs) -> Failure {
@@ -118,7 +132,8 @@ auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs, std::vec
   if (spec.forced_labels) PORTICO_TRY(attach(*spec.forced_labels, outputs));
 
   for (TensorSpec& output : outputs) {
-    if (spec.declared.outputs.empty() && is_byte_matrix(output) && output.name.ends_with("_string")) {
+    if (spec.declared.outputs.empty() && is_byte_matrix(output) && !output.any_type &&
+        output.name.ends_with("_string")) {
       output = {.name = output.name, .type = DType::bytes, .shape = Shape{output.shape->front()}};
     }
   }
@@ -132,6 +147,7 @@ auto plan_adaptation(const ModelSpec& spec, const Signature& declared) -> Result
   PORTICO_TRY(check_names(spec.outputs, declared.outputs, "output"));
   Adaptation adaptation{.signature = declared, .max_rows = spec.declared.max_rows};
   PORTICO_ASSIGN(adaptation.images, plan_inputs(spec, adaptation.signature.inputs));
+  PORTICO_TRY(name_columns(spec, adaptation.signature.inputs));
   PORTICO_TRY(plan_outputs(spec, adaptation.signature.outputs, adaptation.notes));
   return adaptation;
 }
