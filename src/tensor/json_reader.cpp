@@ -1,19 +1,10 @@
 #include "tensor/json_reader.h"
 
-#include <cfloat>
-#include <cmath>
-#include <concepts>
-#include <cstdint>
-#include <limits>
 #include <optional>
-#include <string>
 #include <utility>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
-
 #include "base/text.h"
-#include "tensor/plain_decimal.h"
+#include "tensor/json_element_reader.h"
 #include "tensor/strings.h"
 
 namespace portico::json {
@@ -26,109 +17,17 @@ static_assert(Buffer::padding >= simdjson::SIMDJSON_PADDING);
 /// A parser's memory is several times its largest document, so a thread keeps only a modest one.
 constexpr std::size_t largest_kept_document = 8UZ << 20;
 
-auto token_of(Value& value) -> std::string_view { return absl::StripTrailingAsciiWhitespace(value.raw_json_token()); }
-
-auto is_a(Value& value, json_type wanted) -> bool {
-  json_type type{};
-  return value.type().get(type) == simdjson::SUCCESS && type == wanted;
-}
-
 auto check_depth(Value& value) -> Result<void> {
   if (value.current_depth() <= max_depth) return {};
   return invalid("the JSON nests deeper than the limit of {} levels", max_depth);
-}
-
-auto read_non_finite(Value& value) -> std::optional<double> {
-  const std::string_view token = token_of(value);
-  if (token == "NaN") return std::numeric_limits<double>::quiet_NaN();
-  if (token == "Infinity") return std::numeric_limits<double>::infinity();
-  if (token == "-Infinity") return -std::numeric_limits<double>::infinity();
-  return std::nullopt;
-}
-
-/// Rounding to double and then to float is wrong only when the double lands halfway between two floats.
-auto may_round_twice(double number) -> bool {
-  return is_near_float_tie(number, 0) || (std::abs(number) < FLT_MIN && number != 0);
-}
-
-auto read_element(Value& value, bool& element) -> bool { return value.get_bool().get(element) == simdjson::SUCCESS; }
-
-template <std::integral T>
-auto read_element(Value& value, T& element) -> bool {
-  std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t> number = 0;
-  if (value.get(number) != simdjson::SUCCESS || !std::in_range<T>(number)) return false;
-  element = static_cast<T>(number);
-  return true;
-}
-
-template <class Floating>
-[[gnu::noinline]] auto read_floating(Value& value, Floating& element) -> bool {
-  double number = 0;
-  if (value.get_double().get(number) != simdjson::SUCCESS) [[unlikely]] {
-    const auto special = read_non_finite(value);
-    element = static_cast<Floating>(special.value_or(0));
-    return special.has_value();
-  }
-  element = static_cast<Floating>(number);
-  if constexpr (std::same_as<Floating, float>) {
-    if (may_round_twice(number)) [[unlikely]]
-      element = parse_number<float>(token_of(value)).value_or(element);
-  }
-  return !std::isinf(static_cast<double>(element));
-}
-
-template <class Floating>
-auto read_element(Value& value, Floating& element) -> bool {
-  return read_floating(value, element);
-}
-
-[[gnu::always_inline]] inline auto read_element(Value& value, float& element) -> bool {
-  const auto plain = read_plain_float(value.raw_json_token());
-  if (!plain) return read_floating(value, element);
-  element = *plain;
-  return true;
-}
-
-template <class T>
-auto expectation(DType type) -> std::string {
-  if constexpr (std::same_as<T, bool>) {
-    return "true or false for BOOL";
-  } else if constexpr (std::integral<T>) {
-    return std::format("an integer from {} to {} for {}", +std::numeric_limits<T>::min(),
-                       +std::numeric_limits<T>::max(), name_of(type));
-  } else {
-    return std::format("a number in the range of {}, or NaN, Infinity or -Infinity without quotes", name_of(type));
-  }
-}
-
-/// A string, or `{"b64": ...}` for bytes that are not text.
-auto read_bytes_element(Value& value, StringTensorBuilder& strings) -> bool {
-  if (is_a(value, json_type::string)) {
-    strings.append(value.get_string().value());
-    return true;
-  }
-  Object object;
-  std::string decoded;
-  int fields = 0;
-  const auto decode = [&](std::string_view key, Value& field) -> Result<void> {
-    std::string_view encoded;
-    if (++fields == 1 && key == "b64" && field.get(encoded) == simdjson::SUCCESS &&
-        (absl::Base64Unescape(encoded, &decoded) || absl::WebSafeBase64Unescape(encoded, &decoded))) {
-      return {};
-    }
-    return invalid("not base64");
-  };
-  if (value.get(object) != simdjson::SUCCESS || !for_each_field(object, decode) || fields == 0) return false;
-  strings.append(decoded);
-  return true;
 }
 
 /// Visits the elements of flat or nested arrays with `read(value, index)`, and checks them against a shape.
 template <class Read>
 class ElementWalk {
  public:
-  ElementWalk(ShapeView shape, Read read, std::string (*expected)(DType), DType type)
-      : shape_{shape}, count_{element_count(shape)}, read_{std::move(read)}, expected_{expected}, type_{type} {}
+  ElementWalk(ShapeView shape, Read read, DType type)
+      : shape_{shape}, count_{element_count(shape)}, read_{std::move(read)}, type_{type} {}
 
   auto run(Value& data) -> Result<void> {
     if (is_a(data, json_type::array)) {
@@ -178,22 +77,20 @@ class ElementWalk {
 
   auto refuse(Value& value) const -> Failure {
     if (next_ >= count_) return unexpected(value, "data", "an empty array");
-    return unexpected(value, std::format("element {}", next_), expected_(type_));
+    return unexpected(value, std::format("element {}", next_), expected_element(type_));
   }
 
   ShapeView shape_;
   std::size_t count_;
   std::size_t next_ = 0;
   Read read_;
-  std::string (*expected_)(DType);
   DType type_;
 };
 
 auto read_strings(Value& data, Shape shape, Lease& lease) -> Result<Tensor> {
   StringTensorBuilder strings;
-  const auto read = [&](Value& value, std::size_t) { return read_bytes_element(value, strings); };
-  const auto expected = [](DType) -> std::string { return R"(a string or {"b64": "<base64>"} for BYTES)"; };
-  PORTICO_TRY((ElementWalk{shape, read, expected, DType::bytes}.run(data)));
+  const auto read = [&](Value& value, std::size_t) { return read_element(value, strings); };
+  PORTICO_TRY((ElementWalk{shape, read, DType::bytes}.run(data)));
   Tensor tensor = std::move(strings).finish(std::move(shape));
   PORTICO_TRY(lease.grow(tensor.data.view.size()));
   return tensor;
@@ -207,7 +104,7 @@ auto read_numbers(Value& data, DType type, Shape shape, Lease& lease) -> Result<
   const auto read = [elements = buffer.as<T>()](Value& value, std::size_t index) {
     return read_element(value, elements[index]);
   };
-  PORTICO_TRY((ElementWalk{shape, read, expectation<T>, type}.run(data)));
+  PORTICO_TRY((ElementWalk{shape, read, type}.run(data)));
   return Tensor{type, std::move(shape), std::move(buffer).freeze()};
 }
 
