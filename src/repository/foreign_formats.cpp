@@ -43,11 +43,6 @@ auto is_lightgbm(const FileSample& file) -> bool {
   return file.head.starts_with("tree") && file.head.contains("max_feature_idx=");
 }
 
-auto is_paddle_3(const FileSample& file) -> bool {
-  return is_any(file, {".json", ".pdiparams"}) && has_sibling(file, file.path.stem() += ".json") &&
-         has_sibling(file, file.path.stem() += ".pdiparams");
-}
-
 auto is_torch(const FileSample& file) -> bool {
   return is_any(file, {".pt", ".pth", ".safetensors"}) || file.path.filename() == "pytorch_model.bin" ||
          (file.extension == ".ckpt" && file.head.starts_with("PK"));
@@ -87,9 +82,6 @@ constexpr std::array foreign_formats{
                   "m = joblib.load(sys.argv[1]); "
                   "onnx.save(skl2onnx.to_onnx(m, numpy.zeros((1, m.n_features_in_), numpy.float32)), sys.argv[2])' "
                   "{file} {onnx}"},
-    ForeignFormat{is_paddle_3, "a model in Paddle 3's format", "Export it to ONNX",
-                  "pip install paddlepaddle paddle2onnx && paddle2onnx --model_dir {folder} --model_filename {json} "
-                  "--params_filename {pdiparams} --save_file {onnx}"},
     ForeignFormat{is_transformer, "a Hugging Face checkpoint", "Export it to ONNX, with its own task after --task",
                   "pip install optimum-onnx && optimum-cli export onnx --model {folder} --task feature-extraction "
                   "{export}"},
@@ -104,11 +96,6 @@ constexpr std::array foreign_formats{
                   "keras.models.load_model(sys.argv[1], compile=False).export(sys.argv[2])' {file} {export}"},
     ForeignFormat{[](const FileSample& file) { return file.extension == ".plan"; }, "a TensorRT plan",
                   "Put the ONNX file that it was built from beside it, and serve that", "portico serve {onnx}"},
-    ForeignFormat{[](const FileSample& file) { return file.extension == ".mindir"; }, "a MindSpore MindIR model",
-                  "If its shapes are fixed, export it to ONNX, with an example of its input in input.npy",
-                  "pip install mindspore && python -c 'import sys, numpy, mindspore as m; "
-                  R"(m.export(m.nn.GraphCell(m.load(sys.argv[1])), m.Tensor(numpy.load("input.npy")), )"
-                  R"(file_name=sys.argv[2], file_format="ONNX")' {file} {onnx})"},
 };
 
 }  // namespace
@@ -128,9 +115,7 @@ auto explain_foreign_format(const FileSample& file) -> std::optional<Error> {
   const auto command = absl::StrReplaceAll(format->command, {{"{file}", shell_word(file.path)},
                                                              {"{folder}", shell_word(folder)},
                                                              {"{onnx}", shell_word(folder / renamed(".onnx"))},
-                                                             {"{export}", shell_word(folder / renamed("_export"))},
-                                                             {"{json}", shell_word(renamed(".json"))},
-                                                             {"{pdiparams}", shell_word(renamed(".pdiparams"))}});
+                                                             {"{export}", shell_word(folder / renamed("_export"))}});
   return fail(Errc::unsupported, "{} is {}, which Portico cannot run. {}: {}", quote(file.path.native()), format->kind,
               format->advice, command)
       .error();

@@ -22,7 +22,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view by_format = "ONNX files run on ONNX Runtime, and Paddle files on OpenVINO";
+auto only_a_hint(std::string_view engine) -> std::string {
+  return std::format(
+      "the engine {} is only a hint here: ONNX files run on ONNX Runtime, Paddle 2's on OpenVINO, and Paddle 3's in "
+      "Python",
+      quote(engine));
+}
 
 /// In the order of their sizes.
 constexpr auto shape_entries = std::to_array<std::string_view>({"min_shape", "opt_shape", "max_shape"});
@@ -112,7 +117,7 @@ auto read_engine(const Accelerator& accelerator, ModelSpec& spec) -> Result<void
     spec.engine = name;
   } else if (name == "paddle" || name == (is_for_gpu ? "tensorrt" : "paddle_xpu")) {
     spec.engine.clear();
-    auto note = std::format("the engine {} is only a hint here: {}", quote(name), by_format);
+    auto note = only_a_hint(name);
     if (!std::ranges::contains(spec.notes, note)) spec.notes.push_back(std::move(note));
   } else if (!name.empty()) {
     if (!is_for_gpu) return key["name"].invalid("expected paddle, onnxruntime or openvino, got {}", quote(name));
@@ -134,6 +139,11 @@ auto read_parameters(const Accelerator& accelerator, ModelSpec& spec) -> Result<
     }
   }
   return {};
+}
+
+/// For an engine that cannot read the model's file.
+void demote_to_hint(std::string& engine, ModelSpec& spec) {
+  if (!engine.empty()) spec.notes.push_back(only_a_hint(std::exchange(engine, {})));
 }
 
 }  // namespace
@@ -164,13 +174,12 @@ auto configure_fastdeploy(const Config& config, ModelSpec& spec) -> Result<void>
 }
 
 auto open_fastdeploy(const fs::path& path, ModelSpec& spec) -> Result<void> {
-  for (const fs::path& file : {fs::path{path}.replace_extension(".onnx"), path}) {
+  for (const std::string_view extension : {".onnx", ".pdmodel", ".json"}) {
+    const fs::path file = fs::path{path}.replace_extension(extension);
     if (std::error_code ignored; !fs::exists(fs::symlink_status(file, ignored))) continue;
     PORTICO_ASSIGN(spec.file, identify_model_file(file));
-    if (spec.file.format == Format::paddle && spec.engine == "onnxruntime") {
-      spec.engine.clear();
-      spec.notes.push_back(std::format("the engine 'onnxruntime' is only a hint here: {}", by_format));
-    }
+    if (spec.file.format != Format::onnx) demote_to_hint(spec.engine, spec);
+    if (spec.file.format == Format::paddle_program) demote_to_hint(spec.preferred_engine, spec);
     return {};
   }
   PORTICO_ASSIGN(const Listing listing, list_folder(path.parent_path()));

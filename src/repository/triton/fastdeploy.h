@@ -12,7 +12,7 @@ namespace portico::triton {
 
 auto configure_fastdeploy(const Config& config, ModelSpec& spec) -> Result<void>;
 
-/// `path` is that of the Paddle file. An ONNX file beside it comes first.
+/// `path` is that of Paddle 2's file. An ONNX file beside it comes first, and Paddle 3's last.
 auto open_fastdeploy(const std::filesystem::path& path, ModelSpec& spec) -> Result<void>;
 
 }  // namespace portico::triton

@@ -22,6 +22,10 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
+constexpr std::string_view paddle_program = R"({"base_code":{"magic":"pir","version":4},"program":{}})";
+constexpr std::string_view torchscript = "PK net/data.pkl net/constants.pkl net/version";
+constexpr std::string_view python_model = "class TritonPythonModel: pass";
+
 class Sources : public InFolder {
  protected:
   /// "NAME vVERSION FORMAT PATH" or "NAME: ERROR" for each model.
@@ -49,6 +53,47 @@ TEST_F(Sources, AFileIsNamedAfterItsStem) {
   EXPECT_EQ(only("c.pdmodel"), "c v1 Paddle c.pdmodel");
   EXPECT_EQ(only("d.pb"), "d v1 TensorFlow frozen graph d.pb");
   EXPECT_EQ(only("e.v2.TFLite"), "e.v2 v1 TFLite e.v2.TFLite");
+}
+
+TEST_F(Sources, AFrameworksOwnFileIsAModel) {
+  touch({"a.mindir", "b.pt2", "c.torchscript", "d.py", "pp/inference.pdiparams"});
+  write("pp/inference.json", paddle_program);
+  write("pp/config.json", "{}");
+  write("e.pt", std::format("PK{}{}", std::string(200'000, ' '), torchscript));
+  write("script/3/model.py", python_model);
+  EXPECT_EQ(only("a.mindir"), "a v1 MindIR a.mindir");
+  EXPECT_EQ(only("b.pt2"), "b v1 PyTorch export b.pt2");
+  EXPECT_EQ(only("c.torchscript"), "c v1 TorchScript c.torchscript");
+  EXPECT_EQ(only("d.py"), "d v1 Python model d.py");
+  EXPECT_EQ(only("e.pt"), "e v1 TorchScript e.pt");
+  EXPECT_EQ(only("pp"), "pp v1 Paddle 3 pp/inference.json");
+  EXPECT_EQ(only("pp/inference.json"), "inference v1 Paddle 3 pp/inference.json");
+  EXPECT_EQ(only("script"), "script v3 Python model script/3/model.py");
+  EXPECT_THAT(only("pp/inference.pdiparams"), EndsWith("serve 'pp/inference.json'"));
+  fs::remove("pp/inference.pdiparams");
+  EXPECT_THAT(only("pp"), EndsWith("to 'pp/inference.pdiparams'"));
+}
+
+TEST_F(Sources, FilesThatOnlyShareAnExtensionWithAModelAreNot) {
+  write("saved/model.pt", "PK net/data.pkl net/version");
+  write("training/model.py", "class Net: pass");
+  write("training/model.json", "{}");
+  EXPECT_THAT(only("saved"), HasSubstr("is a PyTorch checkpoint"));
+  EXPECT_THAT(only("training"), HasSubstr("holds no model"));
+}
+
+TEST_F(Sources, AFileThatNeedsAWorkerGivesWayToOneThatDoesNot) {
+  write("m/model.py", python_model);
+  EXPECT_EQ(only("m"), "m v1 Python model m/model.py");
+  write("m/model.pt", torchscript);
+  EXPECT_EQ(only("m"), "m v1 TorchScript m/model.pt");
+  touch({"m/first/net.onnx", "m/second/1/net.mindir"});
+  EXPECT_THAT(read("m"), ElementsAre("first v1 ONNX m/first/net.onnx", "second v1 MindIR m/second/1/net.mindir"));
+  write("m/config.json", "{}");
+  touch({"m/onnx/export.onnx"});
+  EXPECT_EQ(only("m"), "m v1 ONNX m/onnx/export.onnx");
+  touch({"m/net.onnx"});
+  EXPECT_EQ(only("m"), "m v1 ONNX m/net.onnx");
 }
 
 TEST_F(Sources, AnEqualsSignGivesANameUnlessThePathExists) {
@@ -132,8 +177,8 @@ TEST_F(Sources, SaysHowToFetchWhatGitLeftBehind) {
 }
 
 TEST_F(Sources, SaysHowToExportOtherKindsOfModel) {
-  touch({"m.joblib", "m.ubj", "m.pt", "m.keras", "m.weights.h5", "m.mindir", "tf/ckpt-1.index", "hub/model.safetensors",
-         "hub/config.json", "pp/inference.json", "pp/inference.pdiparams"});
+  touch({"m.joblib", "m.ubj", "m.pt", "m.keras", "m.weights.h5", "tf/ckpt-1.index", "hub/model.safetensors",
+         "hub/config.json"});
   write("boost.json", R"({"learner":{"attributes":{}}})");
   write("light.txt", "tree\nversion=v4\nmax_feature_idx=3\n");
 
@@ -144,10 +189,8 @@ TEST_F(Sources, SaysHowToExportOtherKindsOfModel) {
   EXPECT_THAT(only("m.pt"), HasSubstr("torch.onnx.export"));
   EXPECT_THAT(only("m.keras"), EndsWith("'m.keras' 'm_export'"));
   EXPECT_THAT(only("m.weights.h5"), HasSubstr("tf.saved_model.save"));
-  EXPECT_THAT(only("m.mindir"), HasSubstr("GraphCell"));
   EXPECT_THAT(only("tf"), HasSubstr("tf.saved_model.save"));
   EXPECT_THAT(only("hub"), HasSubstr("optimum-cli export onnx --model 'hub'"));
-  EXPECT_THAT(only("pp"), HasSubstr("--model_dir 'pp' --model_filename 'inference.json'"));
 }
 
 TEST_F(Sources, APathStaysOneWordInACommand) {
