@@ -1,5 +1,6 @@
 #include "repository/model_entry.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <system_error>
@@ -33,7 +34,20 @@ auto find_model_or_export(const Listing& listing) -> std::optional<Result<ModelF
 
 auto model_file_in(const Listing& listing) -> Result<ModelFile> {
   if (auto file = find_model_or_export(listing)) return *std::move(file);
+  if (auto file = find_worker_model(listing)) return *std::move(file);
   return no_model_in(listing);
+}
+
+auto has_versions_or_export(const Listing& listing) -> bool {
+  return !numbered_folders(listing).empty() || find_model_or_export(listing);
+}
+
+/// A stray checkpoint or script does not turn a folder of models into one model.
+auto holds_model(const Listing& listing) -> bool {
+  if (has_versions_or_export(listing)) return true;
+  return find_worker_model(listing) && std::ranges::none_of(listing.folders, [](const fs::path& folder) {
+           return list_folder(folder).transform(has_versions_or_export).value_or(false);
+         });
 }
 
 auto read_version(std::int64_t /*version*/, const fs::path& place) -> Result<ModelSpec> {
@@ -65,7 +79,7 @@ auto entry_of_file(const fs::path& file) -> ModelEntry {
 }
 
 auto entry_of_folder(const Listing& listing) -> std::optional<ModelEntry> {
-  if (numbered_folders(listing).empty() && !find_model_or_export(listing)) return std::nullopt;
+  if (!holds_model(listing)) return std::nullopt;
   ModelEntry entry{.watched = {listing.path}, .read_plan = std::bind_front(plan_of_folder, listing.path)};
   entry.watched.append_range(export_folders(listing.path));
   entry.watched.append_range(companion_paths(listing.path));
