@@ -7,6 +7,7 @@
 #include <ranges>
 #include <thread>
 
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <pthread.h>
 #include <sys/resource.h>
@@ -68,7 +69,12 @@ auto url_of(std::string_view host, std::uint16_t port) -> std::string {
   return host.contains(':') ? std::format("http://[{}]:{}", host, port) : std::format("http://{}:{}", host, port);
 }
 
+auto place_of(const transport::Address& address) -> std::string {
+  return address.socket_path.empty() ? url_of(address.host, address.port) : "unix:" + address.socket_path;
+}
+
 auto local_url_of(const transport::Address& address) -> std::string {
+  if (!address.socket_path.empty()) return "http://localhost";
   if (address.host == "0.0.0.0") return url_of("127.0.0.1", address.port);
   return url_of(address.host == "::" ? "::1" : address.host, address.port);
 }
@@ -89,6 +95,11 @@ auto first_call(const ModelStatuses& models, const transport::Address& address) 
   return std::format("curl -X POST {}/v2/repository/index", url);
 }
 
+auto socket_flag(const transport::Address& address) -> std::string {
+  if (address.socket_path.empty()) return {};
+  return std::format(" --unix-socket '{}'", absl::StrReplaceAll(address.socket_path, {{"'", R"('\'')"}}));
+}
+
 void print_summary(const ModelStatuses& models, std::span<const transport::Address> addresses) {
   std::string text;
   for (const ModelStatus& model : std::views::values(models)) {
@@ -96,10 +107,10 @@ void print_summary(const ModelStatuses& models, std::span<const transport::Addre
       if (version.model) text += summarize(*version.model, model.aliases) + '\n';
     }
   }
-  for (const auto& [host, port, protocols, socket_path] : addresses) {
-    text += std::format("Serving {} on {}\n", name_of(protocols), url_of(host, port));
+  for (const transport::Address& address : addresses) {
+    text += std::format("Serving {} on {}\n", name_of(address.protocols), place_of(address));
   }
-  std::print("{}\nTry it:\n  {}\n", text, first_call(models, addresses.front()));
+  std::print("{}\nTry it:\n  {}{}\n", text, first_call(models, addresses.front()), socket_flag(addresses.front()));
   std::ignore = std::fflush(stdout);
 }
 

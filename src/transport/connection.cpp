@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include <boost/asio/ip/tcp.hpp>
+
 namespace portico::transport {
 namespace {
 
@@ -41,7 +43,7 @@ Connection::Connection(Socket socket, EventLoop& loop, const Services& services,
       output_lease_{services.budget} {}
 
 void Connection::start() {
-  error_code ignored;  // A socket that is already dead fails its first read.
+  error_code ignored;  // A socket that is already dead fails its first read, and a Unix one has no delay.
   std::ignore = socket_.set_option(asio::ip::tcp::no_delay{true}, ignored);
   std::ignore = socket_.set_option(Socket::keep_alive{true}, ignored);
   std::ignore = socket_.non_blocking(true, ignored);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include <boost/asio/basic_waitable_timer.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
 
 #include "base/byte_budget.h"
 #include "transport/event_loop.h"
@@ -13,7 +13,8 @@
 
 namespace portico::transport {
 
-using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, EventLoop::AsioExecutor>;
+using TcpOrUnix = boost::asio::generic::stream_protocol;
+using Socket = boost::asio::basic_stream_socket<TcpOrUnix, EventLoop::AsioExecutor>;
 using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, EventLoop::AsioExecutor>;
 
 /// Moves bytes between a socket and the session that its first bytes call for. Use it only on its loop.

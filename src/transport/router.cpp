@@ -9,6 +9,9 @@
 namespace portico::transport {
 namespace {
 
+/// The pattern that every path fits.
+constexpr std::string_view any_path = "*";
+
 /// Removes "/segment" from the front, and returns the segment.
 auto take_segment(std::string_view& rest) -> std::string_view {
   const std::string_view segment = rest.substr(1, rest.find('/', 1) - 1);
@@ -18,6 +21,7 @@ auto take_segment(std::string_view& rest) -> std::string_view {
 
 auto capture(std::string_view pattern, std::string_view path) -> std::optional<std::vector<std::string>> {
   std::vector<std::string> captures;
+  if (pattern == any_path) return captures;
   while (!pattern.empty() && path.starts_with('/')) {
     const std::string_view wanted = take_segment(pattern);
     const std::string_view segment = take_segment(path);
@@ -42,7 +46,8 @@ auto Router::match(std::string_view method, std::string_view path) const -> std:
 
   std::string allowed;
   for (const HttpRoute& route : routes_) {
-    if (capture(route.pattern, path)) allowed += (allowed.empty() ? "" : ", ") + route.method;
+    if (route.pattern != any_path && capture(route.pattern, path))
+      allowed += (allowed.empty() ? "" : ", ") + route.method;
   }
   if (allowed.empty()) return std::unexpected{error_response(404, std::format("there is no route {}", quote(path)))};
   auto refusal = error_response(405, std::format("{} takes {}, not {}", quote(path), allowed, quote(method)));

@@ -2,15 +2,21 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <deque>
 #include <future>
 #include <list>
+#include <memory>
 #include <unordered_map>
 #include <utility>
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "transport/connection.h"
+#include "transport/socket_file.h"
 
 namespace portico::transport {
 namespace {
@@ -18,7 +24,7 @@ namespace {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
-using Acceptor = asio::basic_socket_acceptor<tcp, EventLoop::AsioExecutor>;
+using Acceptor = asio::basic_socket_acceptor<TcpOrUnix, EventLoop::AsioExecutor>;
 
 /// A loop and the connections that live on it. Only `loop` and `await_empty` are for other threads.
 class Shard {
@@ -67,7 +73,26 @@ struct Listener {
   Acceptor acceptor;
   Timer pause;
   const Services* services;
+  std::unique_ptr<SocketFile> file;
 };
+
+void listen_on(Acceptor& acceptor, const TcpOrUnix::endpoint& endpoint) {
+  acceptor.open(endpoint.protocol());
+  acceptor.set_option(Acceptor::reuse_address{true});
+  acceptor.bind(endpoint);
+  acceptor.listen();
+}
+
+auto bind_file(Listener& listener, const std::string& path) -> Result<Address> {
+  PORTICO_TRY(SocketFile::make_way(path));
+  try {
+    listen_on(listener.acceptor, asio::local::stream_protocol::endpoint{path});
+  } catch (const boost::system::system_error& error) {
+    return invalid("cannot listen on the socket {}: {}; check --unix-socket", quote(path), error.code().message());
+  }
+  listener.file = std::make_unique<SocketFile>(path);
+  return Address{.socket_path = path};
+}
 
 auto bind(Acceptor& acceptor, const std::string& host, std::uint16_t port) -> Result<Address> {
   try {
@@ -75,11 +100,10 @@ auto bind(Acceptor& acceptor, const std::string& host, std::uint16_t port) -> Re
     // A name with both kinds of address, such as localhost, is reached over IPv4 by more clients.
     const tcp::endpoint wanted =
         std::ranges::min(found, {}, [](const auto& entry) { return entry.endpoint().address().is_v6(); });
-    acceptor.open(wanted.protocol());
-    acceptor.set_option(Acceptor::reuse_address{true});
-    acceptor.bind(wanted);
-    acceptor.listen();
-    const tcp::endpoint bound = acceptor.local_endpoint();
+    listen_on(acceptor, wanted);
+    tcp::endpoint bound;
+    const TcpOrUnix::endpoint local = acceptor.local_endpoint();
+    std::memcpy(bound.data(), local.data(), local.size());
     return Address{bound.address().to_string(), bound.port()};
   } catch (const boost::system::system_error& error) {
     if (error.code() == asio::error::address_in_use) {
@@ -102,7 +126,8 @@ class Transport::Impl {
     Services& services = services_by_port_.emplace_back(services_);
     services.protocols = wanted.protocols;
     Listener listener{Acceptor{home().executor()}, Timer{home().executor()}, &services};
-    PORTICO_ASSIGN(Address address, bind(listener.acceptor, wanted.host, wanted.port));
+    PORTICO_ASSIGN(Address address, wanted.socket_path.empty() ? bind(listener.acceptor, wanted.host, wanted.port)
+                                                               : bind_file(listener, wanted.socket_path));
     address.protocols = wanted.protocols;
     home().post(
         [this, listener = std::move(listener)] mutable { accept(listeners_.emplace_back(std::move(listener))); });
@@ -113,6 +138,7 @@ class Transport::Impl {
     if (std::exchange(has_drained_, true)) return;
     home().post([this] {
       for (Listener& listener : listeners_) {
+        listener.file.reset();
         listener.acceptor.close();
         listener.pause.cancel();
       }

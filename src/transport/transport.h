@@ -16,6 +16,7 @@ class Transport {
   ~Transport();
 
   /// Starts accepting, and gives the address bound, with a numeric host. Port 0 picks a free one.
+  /// A Unix socket's file is removed by `drain`.
   auto listen(const Address& address) -> Result<Address>;
 
   /// Stops accepting, and waits for accepted requests to be answered. Those left at `deadline` are cancelled.
