@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/text.h"
+#include "protocols/mindspore/mindspore.h"
+
+namespace portico::mindspore {
+
+/// Every route holds a copy, and only lends it to its requests.
+struct Services {
+  const Catalog& catalog;
+  Executor& workers;
+  Options options;
+};
+
+void add_instance_grpc(transport::Router& router, const Services& services);
+void add_instance_rest(transport::Router& router, const Services& services);
+void add_positional_grpc(transport::Router& router, const Services& services);
+void add_positional_rest(transport::Router& router, const Services& services);
+
+inline auto about_input(const TensorSpec& input, const Error& error) -> Error {
+  return error.within("input " + quote(input.name));
+}
+
+inline auto check_answers_once(const ModelVersion& model, const Signature& signature) -> Result<void> {
+  if (!signature.streams) return {};
+  return fail(Errc::unsupported, "model {} streams its responses, but this call takes one; use ModelStreamInfer",
+              quote(model.spec.name));
+}
+
+/// The error for a request that will not be submitted. It is counted among the model's failures.
+inline auto refusal(const ModelVersion& model, const Error& error) -> Error {
+  model.count_refusal();
+  return about_model(model.spec.name, error);
+}
+
+}  // namespace portico::mindspore

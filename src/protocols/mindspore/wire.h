@@ -1,0 +1,107 @@
+#pragma once
+
+// Protobuf messages, a field at a time. Parsing into objects would copy every tensor, and would let two bytes on the
+// wire become a hundred in memory.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include "base/byte_queue.h"
+#include "base/result.h"
+
+namespace portico::mindspore::wire {
+
+using google::protobuf::internal::WireFormatLite;
+using google::protobuf::io::CodedInputStream;
+using google::protobuf::io::CodedOutputStream;
+
+constexpr auto bytes_tag(int number) -> std::uint32_t {
+  return WireFormatLite::MakeTag(number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
+}
+
+constexpr auto integer_tag(int number) -> std::uint32_t {
+  return WireFormatLite::MakeTag(number, WireFormatLite::WIRETYPE_VARINT);
+}
+
+struct Field {
+  std::uint32_t tag = 0;
+  std::uint64_t integer = 0;
+  Bytes bytes;  ///< Of a string, a message or packed numbers.
+
+  auto is_bytes(int number) const -> bool { return tag == bytes_tag(number); }
+  auto is_integer(int number) const -> bool { return tag == integer_tag(number); }
+};
+
+inline auto malformed() -> Failure {
+  return invalid("the message is not a valid PredictRequest: its protobuf encoding is broken");
+}
+
+inline auto stream_of(Bytes bytes) -> CodedInputStream {
+  return CodedInputStream{reinterpret_cast<const std::uint8_t*>(bytes.data()), static_cast<int>(bytes.size())};
+}
+
+inline auto read_field(CodedInputStream& input, Bytes message, Field& field) -> bool {
+  field.tag = input.ReadTag();
+  if (WireFormatLite::GetTagFieldNumber(field.tag) == 0) return false;
+  const auto type = WireFormatLite::GetTagWireType(field.tag);
+  if (type == WireFormatLite::WIRETYPE_VARINT) return input.ReadVarint64(&field.integer);
+  if (type != WireFormatLite::WIRETYPE_LENGTH_DELIMITED) return WireFormatLite::SkipField(&input, field.tag);
+  int size = 0;
+  if (!input.ReadVarintSizeAsInt(&size) || !input.Skip(size)) return false;
+  field.bytes = message.first(input.CurrentPosition()).last(size);
+  return true;
+}
+
+/// Calls `visit(field)` until it fails.
+template <class Visit>
+auto for_each_field(Bytes message, Visit visit) -> Result<void> {
+  if (!std::in_range<int>(message.size())) return fail(Errc::too_large, "a protobuf message must be under 2 GiB");
+  CodedInputStream input = stream_of(message);
+  while (std::cmp_less(input.CurrentPosition(), message.size())) {
+    Field field;
+    if (!read_field(input, message, field)) return malformed();
+    PORTICO_TRY(visit(field));
+  }
+  return {};
+}
+
+// What a field takes on the wire. Every number here is under 16, so a tag is one byte.
+inline auto size_of_integer(std::uint64_t value) -> std::size_t { return 1 + CodedOutputStream::VarintSize64(value); }
+inline auto size_of_bytes(std::size_t size) -> std::size_t { return size_of_integer(size) + size; }
+
+inline auto begin_message() -> ByteQueue {
+  constexpr std::size_t usual_size = 256;
+  std::string text;
+  text.reserve(usual_size);
+  return ByteQueue{std::move(text)};
+}
+
+inline void put_varints(ByteQueue& message, auto... values) {
+  constexpr std::size_t longest_varint = 10;
+  std::array<std::uint8_t, longest_varint * sizeof...(values)> encoded;
+  std::uint8_t* end = encoded.data();
+  ((end = CodedOutputStream::WriteVarint64ToArray(values, end)), ...);
+  message.append(as_text(std::as_bytes(std::span{encoded.data(), end})));
+}
+
+inline void put_integer(ByteQueue& message, int number, std::uint64_t value) {
+  put_varints(message, integer_tag(number), value);
+}
+
+/// Exactly `size` bytes must follow.
+inline void begin_bytes(ByteQueue& message, int number, std::size_t size) {
+  put_varints(message, bytes_tag(number), size);
+}
+
+inline void put_bytes(ByteQueue& message, int number, const SharedBytes& bytes) {
+  begin_bytes(message, number, bytes.view.size());
+  message.append(bytes);
+}
+
+}  // namespace portico::mindspore::wire
