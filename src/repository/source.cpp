@@ -16,6 +16,7 @@
 
 #include "base/text.h"
 #include "repository/folders.h"
+#include "repository/mindspore/dvpp.h"
 #include "repository/model_entry.h"
 #include "repository/ovms/ovms.h"
 #include "repository/triton/triton.h"
@@ -64,7 +65,8 @@ auto with_note(ModelEntry entry, std::string note) -> ModelEntry {
 }
 
 auto model_in(const Listing& listing) -> std::optional<ModelEntry> {
-  return triton::has_config(listing) ? triton::entry_of_folder(listing.path) : entry_of_folder(listing);
+  if (triton::has_config(listing)) return triton::entry_of_folder(listing.path);
+  return entry_of_folder(listing).transform(mindspore::with_dvpp_config);
 }
 
 /// Passes over folders that hold nothing like a model, unless they are `known` to have held one.
@@ -104,9 +106,9 @@ class SourceReader {
     }
 
     std::error_code ignored;
-    if (fs::is_regular_file(source_.path, ignored)) return one(entry_of_file(source_.path));
+    if (fs::is_regular_file(source_.path, ignored)) return one_file();
     if (!fs::is_directory(source_.path, ignored)) {
-      return identify_model_file(source_.path).transform([&](const auto&) { return one(entry_of_file(source_.path)); });
+      return identify_model_file(source_.path).transform([&](const auto&) { return one_file(); });
     }
     return list_folder(source_.path).and_then([this](const Listing& listing) { return list(listing); });
   }
@@ -114,6 +116,12 @@ class SourceReader {
  private:
   auto one(ModelEntry entry) const -> Entries {
     return {with_name(source_.name.value_or(default_name(source_.path)), std::move(entry))};
+  }
+
+  auto one_file() const -> Entries {
+    ModelEntry entry = entry_of_file(source_.path);
+    entry.watched.push_back(mindspore::dvpp_config_of(source_.path));
+    return one(mindspore::with_dvpp_config(std::move(entry)));
   }
 
   auto list(const Listing& listing) -> Result<Entries> {

@@ -1,0 +1,1 @@
+target_sources(portico_repository PRIVATE dvpp.cpp)
