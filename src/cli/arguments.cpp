@@ -30,12 +30,14 @@ constexpr std::array peers{
     Peer{"ovms", "OpenVINO Model Server", parse_ovms},
     Peer{"tritonserver", "Triton", parse_triton},
     Peer{"fastdeployserver", "FastDeploy", parse_triton},
+    Peer{"ms_serving", "MindSpore Serving", parse_ms_serving},
 };
 
 struct ServeFlags {
   ServeCommand command{.server = {.rollout = {.poll_interval = std::chrono::seconds{1}}}};
   std::string host = "127.0.0.1";
-  std::vector<std::uint16_t> ports{8000};
+  std::vector<std::uint16_t> ports;
+  std::vector<std::string> sockets;
 };
 
 void add_sources(CLI::App& app, ServerSettings& settings, const std::string& help) {
@@ -63,6 +65,10 @@ auto add_serve(CLI::App& app, ServeFlags& flags) -> CLI::App* {
       ->type_name("PORT")
       ->check(CLI::Range{0, 65535}.description(""))
       ->delimiter(',')
+      ->allow_extra_args(false);
+  serve->add_option("--unix-socket", flags.sockets, "Listen on a Unix socket, and on a port only if --port is given")
+      ->type_name("PATH")
+      ->check([](const std::string& path) { return path.empty() ? "the path is empty" : ""; })
       ->allow_extra_args(false);
   add_model_flags(*serve, settings);
   add_duration_flag(*serve, "--poll-interval", settings.rollout.poll_interval,
@@ -139,7 +145,9 @@ auto parse_own(const std::vector<std::string>& arguments) -> std::expected<Comma
   if (inspecting->parsed()) return inspect;
   if (inferring->parsed()) return infer;
   if (!serving->parsed()) return std::unexpected{app.exit(CLI::CallForHelp{})};
+  if (serve.ports.empty() && serve.sockets.empty()) serve.ports = {8000};
   for (const std::uint16_t port : serve.ports) serve.command.listeners.push_back({serve.host, port});
+  for (const std::string& path : serve.sockets) serve.command.listeners.push_back({.socket_path = path});
   return serve.command;
 }
 

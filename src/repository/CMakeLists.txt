@@ -6,5 +6,6 @@ portico_library(repository
   USES backend media
   PRIVATE absl::strings absl::time Boost::json yaml-cpp::yaml-cpp)
 
+add_subdirectory(mindspore)
 add_subdirectory(ovms)
 add_subdirectory(triton)

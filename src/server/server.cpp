@@ -5,6 +5,7 @@
 #include "base/resources.h"
 #include "protocols/admin/admin.h"
 #include "protocols/kserve/kserve.h"
+#include "protocols/mindspore/mindspore.h"
 #include "protocols/tfserving/tfserving.h"
 #include "repository/labels.h"
 #include "repository/model_entry.h"
@@ -56,6 +57,7 @@ Server::Server(ServerSettings settings)
   const ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
   kserve::add_routes(router_, api);
   tfserving::add_routes(router_, api);
+  mindspore::add_routes(router_, api, {settings_.max_queue, settings_.predicts_on_any_path});
   admin::add_grpc_health(router_, catalog_);
   admin::add_grpc_reflection(router_);
 }

@@ -35,6 +35,7 @@ struct ServerSettings {
   std::size_t max_queue = 1024;
   std::size_t max_pixels = ImageLimits{}.max_pixels;
   transport::Limits limits;
+  bool predicts_on_any_path = false;  ///< A POST that fits no route is one for MindSpore's 2020 server.
 };
 
 }  // namespace portico

@@ -15,6 +15,7 @@ namespace portico::cli {
 using ParsedServe = std::expected<ServeCommand, int>;
 
 // `program` is the peer's name, and `arguments` are those after it.
+auto parse_ms_serving(std::string_view program, std::span<const std::string> arguments) -> ParsedServe;
 auto parse_ovms(std::string_view program, std::span<const std::string> arguments) -> ParsedServe;
 auto parse_triton(std::string_view program, std::span<const std::string> arguments) -> ParsedServe;
 
