@@ -7,22 +7,21 @@
 #include "serving/validation.h"
 
 namespace portico {
-namespace {
 
-auto first_stage(const ModelVersion& model, Request& request) -> Result<Stage*> {
-  const auto found = model.servables.find(request.signature);
-  if (found == model.servables.end()) {
-    return invalid("there is no signature {}; the signatures are {}", quote(request.signature),
-                   quote_all(std::views::keys(model.servables)));
-  }
-  PORTICO_TRY(arrange(request, found->second->signature()));
-  return found->second.get();
+auto first_stage(const ModelVersion& model, std::string_view signature) -> Result<Stage*> {
+  const auto found = signature.empty() ? model.servables.begin() : model.servables.find(signature);
+  if (found != model.servables.end()) return found->second.get();
+  const auto named = std::ranges::subrange{model.servables.upper_bound(""), model.servables.end()};
+  if (named.empty()) return invalid("there is no signature {}; the model has only its default", quote(signature));
+  return invalid("there is no signature {}; the model has {}{}", quote(signature),
+                 model.servables.contains("") ? "its default and " : "", quote_all(std::views::keys(named)));
 }
 
-}  // namespace
-
 void admit(const ModelVersion& model, Job job) {
-  if (const auto stage = first_stage(model, job.request)) {
+  const auto stage = first_stage(model, job.request.signature).and_then([&](Stage* first) {
+    return arrange(job.request, first->signature()).transform([&] { return first; });
+  });
+  if (stage) {
     (*stage)->accept(std::move(job));
   } else {
     job.refuse(stage.error());

@@ -1,4 +1,6 @@
 portico_library(tfserving
-  SOURCES config_routes.cpp
+  SOURCES descriptions.cpp grpc_calls.cpp grpc_predict.cpp named_values.cpp rest_calls.cpp rest_codec.cpp
+          rest_predict.cpp services.cpp tensor_proto.cpp
   USES serving transport
-  PRIVATE Boost::json)
+  PRIVATE absl::flat_hash_map absl::strings Boost::headers portico::schemas portico::tensorflow_serving_schema
+          simdjson::simdjson)

@@ -1,0 +1,199 @@
+#include <array>
+#include <cstddef>
+#include <string>
+#include <utility>
+
+#include <absl/container/inlined_vector.h>
+
+#include "base/text.h"
+#include "protocols/tfserving/descriptions.h"
+#include "protocols/tfserving/tensor_proto.h"
+#include "schemas/parsed_size.h"
+#include "schemas/wire_fields.h"
+#include "serving/decoding.h"
+#include "transport/protobuf_method.h"
+
+namespace portico::tfserving {
+namespace {
+
+using google::protobuf::Arena;
+using transport::GrpcCall;
+using transport::Payload;
+
+/// Each costs far more to hold than to send.
+constexpr std::size_t most_tensors = 16384;
+constexpr std::size_t largest_filled_on_loop = 256UZ << 10;
+
+/// Small messages take nothing from the heap.
+struct StackArena {
+  StackArena() : arena{first_block.data(), first_block.size()} {}
+
+  alignas(std::max_align_t) std::array<char, 4UZ << 10> first_block;
+  Arena arena;
+};
+
+/// A PredictRequest whose tensors' contents stay in the message, which must outlive it.
+class WireRequest {
+ public:
+  struct Input {
+    std::string_view name;
+    WireTensor tensor;
+  };
+
+  explicit WireRequest(const Payload& message) : bytes_{message.bytes.view}, parsed_{message.lease.budget()} {}
+
+  auto parse() -> Result<void> {
+    if (!std::in_range<int>(bytes_.size())) return fail(Errc::too_large, "a protobuf message must be under 2 GiB");
+    const bool is_whole = split_fields(
+        bytes_, wire::PredictRequest::kInputsFieldNumber, [this](Bytes entry) { return parse_input(entry); },
+        [this](Bytes fields) { return merge(fields, *rest_); });
+    PORTICO_TRY(room_);
+    if (!is_whole) return transport::malformed_message("tensorflow.serving.PredictRequest");
+    if (inputs_.size() + rest_->output_filter_size() <= most_tensors) return {};
+    return too_many_tensors();
+  }
+
+  auto spec() const -> const wire::ModelSpec& { return rest_->model_spec(); }
+  auto inputs() const -> std::span<const Input> { return inputs_; }
+  auto output_filter() const -> const auto& { return rest_->output_filter(); }
+
+ private:
+  static auto too_many_tensors() -> Failure {
+    return invalid("the request names more inputs and outputs than the limit of {}", most_tensors);
+  }
+
+  /// An entry of a map has its key in field 1, as a StringValue does, and its value in field 2.
+  auto parse_input(Bytes entry) -> bool {
+    if (inputs_.size() == most_tensors) room_ = too_many_tensors();
+    auto& key = *Arena::Create<google::protobuf::StringValue>(&memory_.arena);
+    WireTensor tensor{Arena::Create<tensorflow::TensorProto>(&memory_.arena)};
+    const bool is_whole = split_fields(
+        entry, 2, [&](Bytes value) { return parse_tensor(value, tensor); },
+        [&](Bytes fields) { return merge(fields, key); });
+    inputs_.push_back({key.value(), tensor});
+    return is_whole && room_.has_value();
+  }
+
+  auto parse_tensor(Bytes value, WireTensor& tensor) -> bool {
+    const auto keep_content = [&](Bytes content) {
+      tensor.content = content;
+      return true;
+    };
+    return split_fields(value, tensorflow::TensorProto::kTensorContentFieldNumber, keep_content,
+                        [&](Bytes fields) { return merge(fields, *tensor.fields); });
+  }
+
+  auto merge(Bytes fields, google::protobuf::Message& message) -> bool {
+    if (room_ && bytes_.size() > largest_decoded_on_loop) {
+      room_ = parsed_.grow(parsed_size(fields, *message.GetDescriptor()));
+    }
+    return room_ && message.MergeFromString(as_text(fields));
+  }
+
+  Bytes bytes_;
+  Lease parsed_;
+  Result<void> room_;
+  StackArena memory_;
+  wire::PredictRequest* rest_ = Arena::Create<wire::PredictRequest>(&memory_.arena);
+  absl::InlinedVector<Input, 4> inputs_;
+};
+
+auto about_input(std::string_view name, const Error& error) -> Failure {
+  return Failure{error.within("input " + quote(name))};
+}
+
+auto total_to_fill(const WireRequest& request, std::size_t limit) -> Result<std::size_t> {
+  std::size_t total = 0;
+  for (const auto& [name, tensor] : request.inputs()) {
+    const auto size = size_to_fill(tensor);
+    if (!size) return about_input(name, size.error());
+    if (*size > limit - total) {
+      return fail(Errc::too_large,
+                  "input {} takes {} once its shape is filled, which is over the request limit of {}; check the "
+                  "shape, or raise --max-request-size",
+                  quote(name), describe_size(*size), describe_size(limit));
+    }
+    total += *size;
+  }
+  return total;
+}
+
+auto decode(const WireRequest& request, const SharedBytes& message, Prediction& prediction) -> Result<void> {
+  PORTICO_TRY(prediction.choose_signature(request.spec().signature_name()));
+  prediction.request.inputs.reserve(request.inputs().size());
+  for (const auto& [name, given] : request.inputs()) {
+    auto tensor = decode_tensor(given, message);
+    if (!tensor) return about_input(name, tensor.error());
+    prediction.request.inputs.push_back({std::string{name}, *std::move(tensor)});
+  }
+  for (const std::string& name : request.output_filter()) prediction.request.outputs.push_back({.name = name});
+  return {};
+}
+
+auto encode(const ModelVersion& model, std::string_view signature, const Response& response, bool in_tensor_content)
+    -> Result<ByteQueue> {
+  constexpr std::size_t usual_size = 256;
+  StackArena memory;
+  auto& rest = *Arena::Create<wire::PredictResponse>(&memory.arena);
+  identify(model, signature.empty() ? default_signature_name : signature, *rest.mutable_model_spec());
+  std::string described;
+  described.reserve(usual_size);
+  PORTICO_CHECK(rest.AppendToString(&described));
+
+  ByteQueue message{std::move(described)};
+  for (const NamedTensor& output : response.outputs) {
+    PORTICO_TRY(
+        append_entry(message, wire::PredictResponse::kOutputsFieldNumber, output, in_tensor_content, memory.arena));
+  }
+  return message;
+}
+
+/// `loop` is null on a worker.
+auto predict(const Services& services, Payload& message, GrpcCall& call, Executor* loop) -> Result<void>;
+
+void predict_or_refuse(const Services& services, Payload& message, GrpcCall& call, Executor* loop) {
+  if (call.cancellation().stop_requested()) return;
+  if (const auto submitted = predict(services, message, call, loop); !submitted) call.finish(submitted);
+}
+
+auto predict(const Services& services, Payload& message, GrpcCall& call, Executor* loop) -> Result<void> {
+  WireRequest request{message};
+  PORTICO_TRY(request.parse());
+  Prediction prediction{
+      .request = {.deadline = call.deadline(), .cancellation = call.cancellation(), .caller_loop = loop}};
+  PORTICO_ASSIGN(prediction.model, find_model(services.catalog, target_of(request.spec())));
+
+  const auto size = total_to_fill(request, services.max_request_size);
+  if (size && loop && *size > largest_filled_on_loop) {
+    services.workers.post([&services, message = std::move(message), call = std::move(call)] mutable {
+      predict_or_refuse(services, message, call, nullptr);
+    });
+    return {};
+  }
+  const auto decoded = size.and_then([&](std::size_t bytes) { return message.lease.grow(bytes); }).and_then([&] {
+    return decode(request, message.bytes, prediction);
+  });
+  if (!decoded) return Failure{prediction.refusal(decoded.error())};
+
+  auto reply = [call = std::move(call), signature = prediction.request.signature,
+                is_raw = services.options.replies_in_tensor_content](const ModelVersion& model,
+                                                                     const Result<Response>& answer) {
+    call.reply(answer.and_then([&](const Response& response) { return encode(model, signature, response, is_raw); }));
+  };
+  std::move(prediction).submit(std::move(message.lease), std::move(reply));
+  return {};
+}
+
+}  // namespace
+
+void add_grpc_predict(transport::Router& router, const SharedServices& services) {
+  router.add_grpc("/tensorflow.serving.PredictionService/Predict", [services](Payload message, GrpcCall call) {
+    const std::size_t size = message.bytes.view.size();
+    Executor& loop = call.loop();
+    decode_promptly(size, loop, services->workers,
+                    [&lent = *services, message = std::move(message), call = std::move(call)](
+                        Executor* caller_loop) mutable { predict_or_refuse(lent, message, call, caller_loop); });
+  });
+}
+
+}  // namespace portico::tfserving

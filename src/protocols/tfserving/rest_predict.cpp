@@ -1,0 +1,77 @@
+#include <string>
+#include <utility>
+
+#include "base/text.h"
+#include "protocols/tfserving/rest_codec.h"
+#include "serving/decoding.h"
+
+namespace portico::tfserving {
+namespace {
+
+using transport::error_response;
+using transport::HttpRequest;
+using transport::HttpResponder;
+using transport::Payload;
+
+/// Removes ":predict" from the path's last segment.
+auto take_method(std::string& segment) -> Result<void> {
+  const std::size_t colon = segment.rfind(':');
+  const std::string_view method = colon == std::string::npos ? "" : std::string_view{segment}.substr(colon);
+  if (method == ":classify" || method == ":regress" || method == ":explain") return only_predict(quote(method));
+  if (method != ":predict") return invalid("the path ends in {}, expected ':predict' after it", quote(segment));
+  segment.resize(colon);
+  return {};
+}
+
+void decode_and_submit(Payload& body, Prediction prediction, HttpResponder responder) {
+  if (responder.cancellation().stop_requested()) return;
+  const auto layout = decode_rest(body, prediction);
+  if (!layout) {
+    responder.respond(error_response(prediction.refusal(layout.error())));
+    return;
+  }
+  auto respond = [responder = std::move(responder), &signature = *prediction.signature, layout = *layout](
+                     const ModelVersion& model, const Result<Response>& answer) {
+    if (!answer) {
+      responder.respond(error_response(answer.error()));
+    } else if (auto text = encode_rest(*answer, signature, layout)) {
+      responder.respond({.body = ByteQueue{*std::move(text)}});
+    } else {
+      responder.respond(error_response(about_model(model.spec.name, text.error())));
+    }
+  };
+  std::move(prediction).submit(std::move(body.lease), std::move(respond));
+}
+
+void predict(const Services& services, const ModelPath& path, HttpRequest& request, HttpResponder responder) {
+  auto model = take_method(request.captures.back()).and_then([&] {
+    return find_model(services.catalog, path.target_of(request));
+  });
+  if (!model) {
+    responder.respond(error_response(model.error()));
+    return;
+  }
+  Prediction prediction{.model = *std::move(model), .request = {.cancellation = responder.cancellation()}};
+  if (services.options.rest_timeout) prediction.request.deadline = deadline_in(*services.options.rest_timeout);
+
+  const std::size_t size = request.body.bytes.view.size();
+  Executor& loop = responder.loop();
+  decode_promptly(size, loop, services.workers,
+                  [body = std::move(request.body), prediction = std::move(prediction),
+                   responder = std::move(responder)](Executor* caller_loop) mutable {
+                    prediction.request.caller_loop = caller_loop;
+                    decode_and_submit(body, std::move(prediction), std::move(responder));
+                  });
+}
+
+}  // namespace
+
+void add_rest_predict(transport::Router& router, const SharedServices& services) {
+  for (const ModelPath& path : model_paths) {
+    router.add({"POST", std::string{path.pattern}, [services, path](HttpRequest request, HttpResponder responder) {
+                  predict(*services, path, request, std::move(responder));
+                }});
+  }
+}
+
+}  // namespace portico::tfserving
