@@ -5,6 +5,8 @@
 #include <ranges>
 #include <utility>
 
+#include "backend/duplicate_signatures.h"
+#include "base/text.h"
 #include "serving/front.h"
 #include "serving/meter.h"
 #include "serving/scheduler.h"
@@ -57,24 +59,26 @@ auto batch_limits(const ModelSpec& spec, const Signature& allowed) -> BatchLimit
   return {rows, spec.batching.mode == Mode::declared ? largest_declared_batch : largest_automatic_batch};
 }
 
-}  // namespace
+auto load_network(const ModelSpec& spec, const std::string& signature, Engine& engine, CoreShare share)
+    -> Result<std::unique_ptr<Network>> {
+  return engine.load(spec.file, {.device = spec.device,
+                                 .precision = spec.precision,
+                                 .concurrency = share.replicas,
+                                 .threads = share.threads,
+                                 .edits = spec.edits,
+                                 .properties = spec.engine_properties,
+                                 .signature = signature});
+}
 
-auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources) -> Result<ModelHandle> {
-  const unsigned cores = resources.queues.concurrency;
-  const auto [replicas, threads] = share_cores(spec, cores);
-  if (spec.replicas > replicas || spec.threads > threads) {
-    spec.notes.push_back(
-        std::format("the settings ask for more cores than the server's {}, so runs at once are limited to {} and "
-                    "threads each to {}",
-                    cores, replicas, threads));
-  }
-  PORTICO_ASSIGN(auto network, engine.load(spec.file, {.device = spec.device,
-                                                       .precision = spec.precision,
-                                                       .concurrency = replicas,
-                                                       .threads = threads,
-                                                       .edits = spec.edits,
-                                                       .properties = spec.engine_properties}));
-  spec.engine = engine.name();
+/// One signature, ready for requests.
+struct Served {
+  std::shared_ptr<Stage> first_stage;
+  BatchingStatus batching;
+  RowAxis row_axis;
+};
+
+auto serve(std::unique_ptr<Network> network, ModelSpec& spec, unsigned replicas, const ServingResources& resources)
+    -> Result<Served> {
   spec.notes.append_range(network->notes());
   PORTICO_ASSIGN(const Front front, plan_front(spec, network->signature()));
   const auto& [row_axis, view, adaptation] = front;
@@ -106,13 +110,73 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
   QueueResources for_replicas = resources.queues;
   for_replicas.concurrency = replicas;
   auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);
-  auto first_stage = make_front(std::move(scheduler), front, spec.queue, resources);
-  auto meter = std::make_shared<Meter>(row_axis == RowAxis::present);
-  return std::make_shared<const ModelVersion>(ModelVersion{.spec = std::move(spec),
-                                                           .batching = std::move(batching),
-                                                           .row_axis = row_axis,
-                                                           .servables = {{"", std::move(first_stage)}},
-                                                           .meter = std::move(meter)});
+  return Served{make_front(std::move(scheduler), front, spec.queue, resources), std::move(batching), row_axis};
+}
+
+/// What the settings say of tensors and their rows was written for the default signature.
+auto for_another_signature(const ModelSpec& spec) -> ModelSpec {
+  ModelSpec other{.name = spec.name,
+                  .version = spec.version,
+                  .file = spec.file,
+                  .device = spec.device,
+                  .precision = spec.precision,
+                  .batching = spec.batching,
+                  .queue = spec.queue,
+                  .replicas = spec.replicas,
+                  .threads = spec.threads,
+                  .engine_properties = spec.engine_properties};
+  if (other.batching.mode == Mode::declared) other.batching.mode = Mode::automatic;
+  return other;
+}
+
+/// A signature that cannot be served is only noted. `network` is the default's.
+void add_other_signatures(ModelVersion& model, const Network& network, Engine& engine, CoreShare share,
+                          const ServingResources& resources) {
+  const auto* duplicates = dynamic_cast<const DuplicateSignatures*>(&network);
+  for (const std::string& name : network.other_signatures()) {
+    const auto original = duplicates ? duplicates->original_of(name) : std::nullopt;
+    if (original && model.servables.contains(*original)) {
+      model.servables.emplace(name, model.servables.at(*original));
+      continue;
+    }
+    ModelSpec spec = for_another_signature(model.spec);
+    const auto served = load_network(spec, name, engine, share).and_then([&](std::unique_ptr<Network> other) {
+      return serve(std::move(other), spec, share.replicas, resources);
+    });
+    if (served) {
+      model.servables.emplace(name, served->first_stage);
+    } else {
+      model.spec.notes.push_back(std::format("signature {} is not served: {}", quote(name), served.error().message));
+    }
+  }
+}
+
+}  // namespace
+
+auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources) -> Result<ModelHandle> {
+  const unsigned cores = resources.queues.concurrency;
+  const CoreShare share = share_cores(spec, cores);
+  if (spec.replicas > share.replicas || spec.threads > share.threads) {
+    spec.notes.push_back(
+        std::format("the settings ask for more cores than the server's {}, so runs at once are limited to {} and "
+                    "threads each to {}",
+                    cores, share.replicas, share.threads));
+  }
+  spec.engine = engine.name();
+  PORTICO_ASSIGN(auto owned, load_network(spec, "", engine, share));
+  const Network& network = *owned;
+  // A configuration that lists the model's tensors means to hide all others.
+  const bool shows_all = spec.declared.inputs.empty() && spec.declared.outputs.empty();
+  PORTICO_ASSIGN(Served served, serve(std::move(owned), spec, share.replicas, resources));
+
+  auto model = std::make_shared<ModelVersion>(
+      ModelVersion{.spec = std::move(spec),
+                   .batching = std::move(served.batching),
+                   .row_axis = served.row_axis,
+                   .servables = {{"", std::move(served.first_stage)}},
+                   .meter = std::make_shared<Meter>(served.row_axis == RowAxis::present)});
+  if (shows_all) add_other_signatures(*model, network, engine, share, resources);
+  return model;
 }
 
 }  // namespace portico

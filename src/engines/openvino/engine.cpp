@@ -10,9 +10,9 @@
 
 #include <openvino/runtime/core.hpp>
 
-#include "backend/mapped_file.h"
-#include "base/log.h"
+#include "backend/duplicate_signatures.h"
 #include "base/text.h"
+#include "engines/openvino/chosen_signature.h"
 #include "engines/openvino/compile.h"
 #include "engines/openvino/edits.h"
 #include "engines/openvino/errors.h"
@@ -32,17 +32,6 @@ using ModelPointer = std::shared_ptr<ov::Model>;
 // Compiled shapes only save time beside a general model. Without one, each miss makes a request wait.
 constexpr std::size_t shapes_beside_general = 4;
 constexpr std::size_t shapes_without_general = 8;
-
-auto read_aliases(const ModelFile& file) -> Result<vino::TfliteSignature> {
-  if (file.format != Format::tflite) return {};
-  PORTICO_ASSIGN(const SharedBytes bytes, map_file(file.path));
-  PORTICO_ASSIGN(auto signature, vino::read_tflite_signature(bytes.view));
-  if (!signature.other_keys.empty()) {
-    log::warning("{}: serving signature {}, but not {}; to serve another, convert it alone", quote(file.path.native()),
-                 quote(signature.key), quote_all(signature.other_keys));
-  }
-  return signature;
-}
 
 auto check_ranks(const Signature& signature) -> Result<void> {
   const auto free = std::ranges::find_if(signature.inputs, [](const TensorSpec& input) { return !input.shape; });
@@ -89,17 +78,25 @@ struct Loaded {
   bool may_spoil = false;
 };
 
-class OpenVinoNetwork final : public Network {
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second base is only an interface.
+class OpenVinoNetwork final : public Network, public DuplicateSignatures {
  public:
-  explicit OpenVinoNetwork(Loaded loaded) : loaded_{std::move(loaded)} {}
+  OpenVinoNetwork(Loaded loaded, vino::OtherSignatures others)
+      : loaded_{std::move(loaded)}, others_{std::move(others)} {}
 
   auto signature() const -> const Signature& override { return loaded_.signature; }
   auto facts() const -> const GraphFacts& override { return loaded_.facts; }
   auto notes() const -> std::vector<std::string> override { return loaded_.notes; }
   auto make_replica() -> Result<std::unique_ptr<Replica>> override { return loaded_.make_replica(); }
 
+  auto other_signatures() const -> std::vector<std::string> override {
+    return {std::from_range, std::views::keys(others_)};
+  }
+  auto original_of(const std::string& name) const -> std::optional<std::string> override { return others_.at(name); }
+
  private:
   Loaded loaded_;
+  vino::OtherSignatures others_;
 };
 
 /// Compiles now, so that a fault shows at load, and hands that first replica to the first who asks.
@@ -210,13 +207,14 @@ class OpenVinoEngine final : public Engine {
   }
 
   auto load(const ModelFile& file, const LoadOptions& options) -> Result<std::unique_ptr<Network>> override try {
-    PORTICO_ASSIGN(auto aliases, read_aliases(file));
+    PORTICO_ASSIGN(vino::ChosenSignature chosen, vino::choose_signature(file, options.signature));
     Target target{.core = shared_core(), .options = options};
     PORTICO_ASSIGN(target.options.device, vino::find_device(target.core, options.device));
-    const ModelPointer model = target.core.read_model(file.path);
+    const ModelPointer model = target.core.read_model(chosen.path);
 
     target.names =
-        options.edits.library_names ? vino::any_names_of(*model) : vino::names_of(*model, std::move(aliases));
+        options.edits.library_names ? vino::any_names_of(*model) : vino::names_of(*model, std::move(chosen.aliases));
+    PORTICO_TRY(chosen.check_outputs(target.names.outputs));
     auto notes = vino::rename(target.names, options.edits);
     notes.append_range(vino::drop_foreign_properties(target.options));
     PORTICO_ASSIGN(const vino::Edited edited, vino::edit(model, target.names, options.edits));
@@ -224,7 +222,7 @@ class OpenVinoEngine final : public Engine {
 
     PORTICO_ASSIGN(Loaded loaded, load_edited(target, model, edited));
     loaded.notes.append_range(notes);
-    return std::make_unique<OpenVinoNetwork>(std::move(loaded));
+    return std::make_unique<OpenVinoNetwork>(std::move(loaded), std::move(chosen.others));
   } catch (const std::exception& error) {
     return invalid("OpenVINO cannot load this {} model: {}{}", name_of(file.format), vino::reason_of(error),
                    file.format == Format::onnx ? " (--engine onnxruntime reads more of ONNX)" : "");

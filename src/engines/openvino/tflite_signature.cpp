@@ -6,6 +6,8 @@
 
 #include <boost/endian/conversion.hpp>
 
+#include "base/text.h"
+
 namespace portico::vino {
 namespace {
 
@@ -82,20 +84,33 @@ auto read_aliases(FlatBuffer& file, std::size_t aliases, std::size_t tensors) ->
   return found;
 }
 
+/// The signature's table, or 0.
+auto find_signature(FlatBuffer& file, std::size_t signatures, std::string_view key) -> std::size_t {
+  std::size_t found = 0;
+  for (std::size_t index = 0; index < file.length(signatures); ++index) {
+    const std::size_t signature = file.element(signatures, index);
+    if (file.text(signature, signature_key) == (key.empty() ? "serving_default" : key)) return signature;
+    if (key.empty() && file.number(signature, signature_subgraph) == 0) found = signature;
+  }
+  return found;
+}
+
 }  // namespace
 
-auto read_tflite_signature(Bytes file) -> Result<TfliteSignature> {
+auto read_tflite_signature(Bytes file, std::string_view key) -> Result<TfliteSignature> {
   if (file.size() < 8 || as_text(file.subspan(4, 4)) != "TFL3") return invalid("the file is not a TFLite model");
 
   FlatBuffer buffer{file};
   const std::size_t model = buffer.root();
-  const std::size_t tensors = buffer.child(buffer.element(buffer.child(model, model_subgraphs), 0), subgraph_tensors);
   const std::size_t signatures = buffer.child(model, model_signatures);
+  const std::size_t chosen = find_signature(buffer, signatures, key);
 
-  TfliteSignature found;
+  TfliteSignature found{.subgraph = chosen == 0 ? 0 : buffer.number(chosen, signature_subgraph)};
+  const std::size_t subgraph = buffer.element(buffer.child(model, model_subgraphs), found.subgraph);
+  const std::size_t tensors = buffer.child(subgraph, subgraph_tensors);
   for (std::size_t index = 0; index < buffer.length(signatures); ++index) {
     const std::size_t signature = buffer.element(signatures, index);
-    if (buffer.number(signature, signature_subgraph) != 0) {
+    if (signature != chosen) {
       found.other_keys.push_back(buffer.text(signature, signature_key));
       continue;
     }
@@ -104,7 +119,23 @@ auto read_tflite_signature(Bytes file) -> Result<TfliteSignature> {
     found.outputs = read_aliases(buffer, buffer.child(signature, signature_outputs), tensors);
   }
   if (buffer.damaged()) return invalid("the TFLite file is damaged or cut short; export or fetch it again");
+  if (!key.empty() && chosen == 0) return invalid("the file has no signature {}", quote(key));
   return found;
+}
+
+auto with_subgraph_first(Bytes file, const TfliteSignature& signature) -> std::string {
+  FlatBuffer buffer{file};
+  const std::size_t subgraphs = buffer.child(buffer.root(), model_subgraphs);
+  std::string copy{as_text(file)};
+  // An element is the distance from itself to its table.
+  const auto point = [&](std::size_t element, std::size_t at_subgraph) {
+    const std::size_t place = subgraphs + 4 + 4 * element;
+    boost::endian::store_little_u32(reinterpret_cast<unsigned char*>(&copy[place]),
+                                    static_cast<std::uint32_t>(buffer.element(subgraphs, at_subgraph) - place));
+  };
+  point(0, signature.subgraph);
+  point(signature.subgraph, 0);
+  return copy;
 }
 
 }  // namespace portico::vino
