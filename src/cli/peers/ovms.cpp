@@ -97,7 +97,8 @@ struct Port {
 
 struct Flags {
   ServeCommand command{.server = {.rollout = {.poll_interval = std::chrono::seconds{1}, .readiness = Readiness::always},
-                                  .permissions = {.reload = {}}},
+                                  .permissions = {.reload = {}},
+                                  .tfserving = {.replies_in_tensor_content = true, .ok_message = "OK"}},
                        .exit_unless_ready = false};
   std::optional<std::string> config_path;
   std::map<std::string, std::string> model;

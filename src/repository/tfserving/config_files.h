@@ -1,0 +1,31 @@
+#pragma once
+
+// TensorFlow Serving's files, which are in protobuf's text format.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "serving/model_spec.h"
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace portico::tfserving {
+
+auto read_config_text(const std::filesystem::path& file) -> Result<std::string>;
+
+/// `file` is only named in messages.
+auto parse_config_text(const std::filesystem::path& file, const std::string& text, google::protobuf::Message& message)
+    -> Result<void>;
+
+struct Batching {
+  BatchingSpec spec{.mode = BatchingSpec::Mode::declared, .max_rows = 1000};
+  std::vector<std::string> notes;
+};
+
+auto read_batching_parameters(const std::filesystem::path& file) -> Result<Batching>;
+
+}  // namespace portico::tfserving
