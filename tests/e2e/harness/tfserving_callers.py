@@ -64,7 +64,8 @@ def export(folder):
     first, second = network(1), network(2)
     rows = [tf.TensorSpec([None, 2], tf.float32, "x")]
     archive = keras.export.ExportArchive()
-    archive.track([first, second])
+    archive.track(first)
+    archive.track(second)
     archive.add_endpoint("serve", lambda x: {"y": first(x)}, rows)  # Keras repeats it as serving_default.
     archive.add_endpoint("other_weights", lambda x: {"y": second(x)}, rows)
     archive.add_endpoint("doubled", lambda x: {"y": first(2 * x)}, rows)
