@@ -82,7 +82,7 @@ class Arena(ExitStack):
         port = running.ports.grpc if workload.transport is Transport.GRPC else running.ports.rest
         reply = calls.send(call, port)
         if server.runs_models:
-            model.check(calls.decode(reply, workload.transport))
+            model.check(calls.decode(reply, call))
         load = Load(call, reply, port, workload.in_flight, self._cores.load, _empty_folder("load"))
         warm_up, timed = self._counts(workload.peer_requests if server.is_peer else workload.requests, workload)
         load.run(warm_up)
@@ -100,8 +100,8 @@ def start_up_turn(contender: str, server: Server, models: Sequence[Model], core:
     with start(server, models, core, _empty_folder(f"{contender}-ready")) as running:
         start_up = StartUp(running.seconds_to_ready, running.daemon.resident_bytes())
         for model in models:
-            reply = calls.send(calls.encode(model, Transport.JSON), running.ports.rest)
-            model.check(calls.decode(reply, Transport.JSON))
+            call = calls.encode(model, Transport.JSON)
+            model.check(calls.decode(calls.send(call, running.ports.rest), call))
         return start_up
 
 

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -20,19 +21,13 @@ from bench.serving.workloads import Transport
 HOST = "127.0.0.1"
 JSON_LENGTH = "Inference-Header-Content-Length"
 GRPC_PREFIX_SIZE = 5
+JSON_HEADERS = {"Content-Type": "application/json"}
+GRPC_HEADERS = {"content-type": "application/grpc", "te": "trailers"}
 DTYPES = {"FP32": "float32", "INT64": "int64"}
 
 
 def datatype(values: NDArray[Any]) -> str:
     return next(name for name, dtype in DTYPES.items() if values.dtype == dtype)
-
-
-@dataclass(frozen=True)
-class Call:
-    transport: Transport
-    path: str
-    headers: dict[str, str]
-    body: bytes
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,21 @@ class Reply:
     json_length: int | None = None
 
 
+@dataclass(frozen=True)
+class Call:
+    transport: Transport
+    path: str
+    headers: dict[str, str]
+    body: bytes
+    read: Callable[[Reply], Tensors]
+
+
+def grpc_frame(message: bytes) -> bytes:
+    return b"\0" + len(message).to_bytes(4, "big") + message
+
+
 def encode(model: Model, transport: Transport) -> Call:
+    """In KServe's protocol."""
     tensors = list(model.inputs.values())
     inputs: list[dict[str, Any]] = [
         {"name": name, "datatype": datatype(values), "shape": values.shape} for name, values in model.inputs.items()
@@ -52,7 +61,7 @@ def encode(model: Model, transport: Transport) -> Call:
     match transport:
         case Transport.JSON:
             inputs = [entry | {"data": values.ravel().tolist()} for entry, values in zip(inputs, tensors, strict=True)]
-            headers = {"Content-Type": "application/json"}
+            headers = JSON_HEADERS
             body = json.dumps({"inputs": inputs}).encode()
         case Transport.BINARY:
             for entry, values in zip(inputs, tensors, strict=True):
@@ -63,9 +72,9 @@ def encode(model: Model, transport: Transport) -> Call:
         case Transport.GRPC:
             message = ModelInferRequest(model_name=model.name, inputs=inputs, raw_input_contents=raw)
             path = "/inference.GRPCInferenceService/ModelInfer"
-            headers = {"content-type": "application/grpc", "te": "trailers"}
-            body = b"\0" + message.ByteSize().to_bytes(4, "big") + message.SerializeToString()
-    return Call(transport, path, headers, body)
+            headers = GRPC_HEADERS
+            body = grpc_frame(message.SerializeToString())
+    return Call(transport, path, headers, body, _decode_grpc if transport is Transport.GRPC else _decode_rest)
 
 
 def send(call: Call, port: int) -> Reply:
@@ -73,9 +82,9 @@ def send(call: Call, port: int) -> Reply:
     return _send_grpc(call, port) if call.transport is Transport.GRPC else _send_rest(call, port)
 
 
-def decode(reply: Reply, transport: Transport) -> Tensors:
+def decode(reply: Reply, call: Call) -> Tensors:
     try:
-        return _decode_grpc(reply) if transport is Transport.GRPC else _decode_rest(reply)
+        return call.read(reply)
     except (DecodeError, LookupError, TypeError, ValueError) as error:
         raise CannotRunError(f"unreadable reply: {error!r}") from error
 

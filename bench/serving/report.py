@@ -19,7 +19,7 @@ def _megabytes(size: float | None) -> str:
     return "" if size is None else number(size / 1e6, " MB")
 
 
-def _verdict(ratio: float | None, target: float | None, *, at_most: bool) -> str:
+def verdict(ratio: float | None, target: float | None, *, at_most: bool) -> str:
     if target is None:
         return ""
     if ratio is None:
@@ -69,7 +69,7 @@ class Report:
                     duration(results.median("portico", CPU)),
                     duration(limit),
                     number(of_limit, "x"),
-                    _verdict(of_limit, workload.most_of_limit, at_most=True),
+                    verdict(of_limit, workload.most_of_limit, at_most=True),
                     *self._leads(results, CPU, workload.ahead_of_mlserver),
                 ]
             )
@@ -88,7 +88,7 @@ class Report:
     ) -> list[str]:
         mlserver = results.ratio("mlserver", ["portico"], figure)
         triton = results.ratio("triton", ["portico"], figure) if self.native_triton else None
-        return [number(mlserver, "x"), _verdict(mlserver, mlserver_target, at_most=False), number(triton, "x")]
+        return [number(mlserver, "x"), verdict(mlserver, mlserver_target, at_most=False), number(triton, "x")]
 
     def _requests(self) -> str:
         rows = [
