@@ -22,7 +22,7 @@ COPY deploy/entrypoint.sh /usr/local/bin/portico-entrypoint
 RUN mkdir -p /models /ovms/bin /opt/tritonserver/bin \
     && for link in /usr/local/bin/portico /usr/local/bin/ovms /usr/local/bin/tritonserver \
          /usr/local/bin/fastdeployserver /ovms/bin/ovms /opt/tritonserver/bin/tritonserver \
-         /opt/tritonserver/bin/fastdeployserver /usr/local/bin/ms_serving; do \
+         /opt/tritonserver/bin/fastdeployserver /usr/local/bin/ms_serving /usr/bin/tensorflow_model_server; do \
          ln -s /opt/portico/bin/portico "$link" || exit; \
        done
 

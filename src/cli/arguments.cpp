@@ -31,6 +31,7 @@ constexpr std::array peers{
     Peer{"tritonserver", "Triton", parse_triton},
     Peer{"fastdeployserver", "FastDeploy", parse_triton},
     Peer{"ms_serving", "MindSpore Serving", parse_ms_serving},
+    Peer{"tensorflow_model_server", "TensorFlow Serving", parse_tensorflow},
 };
 
 struct ServeFlags {

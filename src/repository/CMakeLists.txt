@@ -8,4 +8,5 @@ portico_library(repository
 
 add_subdirectory(mindspore)
 add_subdirectory(ovms)
+add_subdirectory(tfserving)
 add_subdirectory(triton)

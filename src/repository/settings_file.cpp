@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <filesystem>
 #include <limits>
+#include <set>
 #include <string>
+#include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/time/time.h>
@@ -79,10 +81,22 @@ auto read_shape(const Value& value, PortEdits& port) -> Result<void> {
   return {};
 }
 
+auto columns(const Value& value) -> Result<std::vector<std::string>> {
+  if (!value.is(Kind::list) || value.size() == 0) return value.expected("a list of names, such as [age, income]");
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const Value& item : value.children()) {
+    PORTICO_TRY(store(names.emplace_back(), item.name("a column's name")));
+    if (!seen.insert(item.text()).second) return item.problem(quote(item.text()) + " is listed twice");
+  }
+  return names;
+}
+
 constexpr auto input_keys = std::to_array<Key<Input>>({
     {"shape", [](auto& value, auto& input) { return read_shape(value, input.spec.edits.ports[input.name]); }},
     {"image",
      [](auto& value, auto& input) { return store(input.spec.inputs[input.name].image, read_image_settings(value)); }},
+    {"columns", [](auto& value, auto& input) { return store(input.spec.inputs[input.name].columns, columns(value)); }},
 });
 
 constexpr auto output_keys = std::to_array<Key<Output>>({

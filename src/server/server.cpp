@@ -56,7 +56,7 @@ Server::Server(ServerSettings settings)
                                              [this](ModelSpec spec) { return load(std::move(spec)); });
   const ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
   kserve::add_routes(router_, api);
-  tfserving::add_routes(router_, api);
+  tfserving::add_routes(router_, api, settings_.tfserving, settings_.limits);
   mindspore::add_routes(router_, api, {settings_.max_queue, settings_.predicts_on_any_path});
   admin::add_grpc_health(router_, catalog_);
   admin::add_grpc_reflection(router_);

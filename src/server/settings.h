@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "media/image_input.h"
+#include "protocols/tfserving/options.h"
 #include "rollout/settings.h"
 #include "rollout/source.h"
 #include "serving/api.h"
@@ -36,6 +37,7 @@ struct ServerSettings {
   std::size_t max_pixels = ImageLimits{}.max_pixels;
   transport::Limits limits;
   bool predicts_on_any_path = false;  ///< A POST that fits no route is one for MindSpore's 2020 server.
+  tfserving::Options tfserving;
 };
 
 }  // namespace portico

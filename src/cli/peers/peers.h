@@ -17,6 +17,7 @@ using ParsedServe = std::expected<ServeCommand, int>;
 // `program` is the peer's name, and `arguments` are those after it.
 auto parse_ms_serving(std::string_view program, std::span<const std::string> arguments) -> ParsedServe;
 auto parse_ovms(std::string_view program, std::span<const std::string> arguments) -> ParsedServe;
+auto parse_tensorflow(std::string_view program, std::span<const std::string> arguments) -> ParsedServe;
 auto parse_triton(std::string_view program, std::span<const std::string> arguments) -> ParsedServe;
 
 }  // namespace portico::cli

@@ -1,28 +1,15 @@
-#include <array>
 #include <string>
-
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include "base/text.h"
 #include "protocols/kserve/grpc_codec.h"
 #include "schemas/kserve.pb.h"
+#include "schemas/wire_fields.h"
 
 namespace portico::kserve {
 namespace {
 
-using google::protobuf::internal::WireFormatLite;
-using google::protobuf::io::CodedOutputStream;
 using inference::ModelInferResponse;
 using inference::ModelStreamInferResponse;
-
-/// What precedes `size` bytes of a bytes or message field.
-void append_field_head(ByteQueue& message, int field, std::size_t size) {
-  std::array<std::uint8_t, 16> head{};
-  auto* end = WireFormatLite::WriteTagToArray(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED, head.data());
-  end = CodedOutputStream::WriteVarint64ToArray(size, end);
-  message.append(as_text(std::as_bytes(std::span{head.data(), end})));
-}
 
 void mark_final(ModelInferResponse& wire, bool is_final) {
   (*wire.mutable_parameters())["triton_final_response"].set_bool_param(is_final);

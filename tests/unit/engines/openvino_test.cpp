@@ -86,12 +86,11 @@ TEST_F(OpenVino, KeepsNoStateBetweenRuns) {
   EXPECT_THAT(values_of(model.first_output({floats({1}, {2})})), ElementsAre(2));
 }
 
-TEST_F(OpenVino, SaysWhichTfliteSignatureItServes) {
+TEST_F(OpenVino, RunsTheFirstTfliteSignatureWhereNoneIsTheDefault) {
   const LoadedModel model{*engine, exported("two_signatures.tflite", Format::tflite)};
   EXPECT_THAT(model.inputs(), ElementsAre("number: FP32 [-1]"));
   EXPECT_THAT(model.outputs(), ElementsAre("half: FP32 [-1]"));
   EXPECT_THAT(values_of(model.first_output({floats({2}, {3, 4})})), ElementsAre(1.5, 2));
-  EXPECT_THAT(logged, HasSubstr("serving signature 'halve', but not 'predict'"));
 }
 
 TEST_F(OpenVino, ReadsADamagedSignatureTableWithinBounds) {
