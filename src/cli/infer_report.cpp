@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include <absl/strings/str_replace.h>
 
+#include "media/detection.h"
 #include "tensor/json_writer.h"
 #include "tensor/rows.h"
 #include "tensor/strings.h"
@@ -67,6 +69,23 @@ auto report_rankings(std::span<const client::Ranking> rankings, std::span<const 
   return text;
 }
 
+auto report_detections(std::span<const std::vector<Detection>> by_image, std::span<const std::string> row_names)
+    -> std::string {
+  std::string text;
+  for (const auto& [name, detections] : std::views::zip(row_names, by_image)) {
+    if (by_image.size() > 1) text += escape_controls(name) + '\n';
+    if (detections.empty()) text += "  nothing detected\n";
+    for (const Detection& found : detections) {
+      const auto [left, top, right, bottom] = found.box;
+      text +=
+          std::format("{:8.4f}  {}  [{:.0f}, {:.0f}, {:.0f}, {:.0f}]\n", found.score,
+                      found.label.empty() ? std::format("class {}", found.class_index) : escape_controls(found.label),
+                      left, top, right, bottom);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 auto escape_controls(std::string_view text) -> std::string {
@@ -75,6 +94,9 @@ auto escape_controls(std::string_view text) -> std::string {
 }
 
 auto report(const client::Reply& reply, std::span<const std::string> row_names) -> std::string {
+  if (const auto found = read_detections(reply.outputs, row_names.size()); found && !found->empty()) {
+    return report_detections(*found, row_names);
+  }
   std::string text = report_rankings(reply.rankings, row_names);
   for (const NamedTensor& output : reply.outputs) text += report_output(output);
   return text;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tensor/shape.h"
 
@@ -57,6 +58,32 @@ auto settle_size(ImageSize picture, ImageSize input) -> ImageSize {
   if (input.height == any_size) input.height = scaled(picture.height, ratio(input.width, picture.width));
   if (input.width == any_size) input.width = scaled(picture.width, ratio(input.height, picture.height));
   return input;
+}
+
+auto settle_size(ImageSize picture, ImageSize input, std::optional<std::int64_t> max_side, std::int64_t multiple)
+    -> ImageSize {
+  const ImageSize natural = settle_size(picture, input);
+  const std::int64_t longest =
+      std::max(input.height == any_size ? natural.height : 1, input.width == any_size ? natural.width : 1);
+  const double factor = std::min(1.0, ratio(max_side.value_or(longest), longest));
+  const auto settle = [&](std::int64_t declared, std::int64_t side) {
+    if (declared != any_size) return declared;
+    const std::int64_t steps = scaled(side, factor / static_cast<double>(multiple));
+    return multiple * (max_side ? std::min(steps, *max_side / multiple) : steps);
+  };
+  return {settle(input.height, natural.height), settle(input.width, natural.width)};
+}
+
+auto check_image_size(ImageSize size, std::size_t max_pixels) -> Result<void> {
+  const auto [height, width] = size;
+  if (height < 1 || width < 1) return invalid("the image has {} x {} pixels, expected at least one", width, height);
+  if (std::cmp_greater(height, max_pixels / width))
+    return fail(Errc::too_large, "the image has {} x {} pixels, over the limit of {}; shrink it or raise --max-pixels",
+                width, height, max_pixels);
+  if (std::max(height, width) > max_image_side)
+    return invalid("the image has {} x {} pixels, but no side may be over {}; shrink it", width, height,
+                   max_image_side);
+  return {};
 }
 
 }  // namespace portico

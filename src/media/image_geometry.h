@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 
+#include "base/result.h"
 #include "media/image_settings.h"
 #include "media/pixel.h"
 
@@ -24,5 +27,16 @@ auto place(ImageSize picture, ImageSize input, const ImageSettings& settings) ->
 
 /// Replaces sides of `input` that are `any_size`: both by the picture's own, one by what keeps its proportions.
 auto settle_size(ImageSize picture, ImageSize input) -> ImageSize;
+
+/// The same, with those sides then shrunk to at most `max_side` and rounded to the nearest `multiple`, which is no more
+/// than that.
+auto settle_size(ImageSize picture, ImageSize input, std::optional<std::int64_t> max_side, std::int64_t multiple)
+    -> ImageSize;
+
+/// Rows and filters take memory in proportion to a side, whatever the area.
+inline constexpr std::int64_t max_image_side = 1'000'000;
+
+/// Refuses a picture with no pixels, too many, or too long a side.
+auto check_image_size(ImageSize size, std::size_t max_pixels) -> Result<void>;
 
 }  // namespace portico

@@ -4,27 +4,27 @@
 #include <cmath>
 #include <utility>
 
+#include "base/byte_budget.h"
 #include "base/text.h"
+#include "media/boxes.h"
 #include "media/image_decoder.h"
 #include "media/image_geometry.h"
+#include "media/picture.h"
 #include "media/resample.h"
 #include "media/tensor_canvas.h"
 
 namespace portico {
 namespace {
 
-/// Rows and filters take memory in proportion to a side, whatever the area.
-constexpr std::int64_t max_side = 1'000'000;
-
 /// A file of 60 bytes can hold the largest picture, so a request's size says nothing of its time.
 constexpr std::size_t max_largest_pictures = 16;
 
-auto is_side(std::int64_t side) -> bool { return side >= 1 && side <= max_side; }
+auto is_side(std::int64_t side) -> bool { return side >= 1 && side <= max_image_side; }
 
 auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<void> {
   if (settings.size && !(is_side(input.height) && is_side(input.width)))
     return invalid("the image's 'size' is [{}, {}]; each side must be from 1 to {}", input.height, input.width,
-                   max_side);
+                   max_image_side);
   if (settings.pad < 0 || settings.pad > 255)
     return invalid("the image's 'pad' is {}; it must be from 0 to 255", settings.pad);
   if (const double kept = settings.crop_fraction.value_or(1); std::isnan(kept) || kept < 0.01 || kept > 1)
@@ -37,9 +37,9 @@ auto check_geometry(const ImageSettings& settings, ImageSize input) -> Result<vo
   if (input.height == any_size || input.width == any_size)
     return invalid("the image's 'short_side' needs a size to crop to, which the model leaves free; set 'size'");
   if (const auto least = std::min(input.height, input.width);
-      *settings.short_side < least || *settings.short_side > max_side)
+      *settings.short_side < least || *settings.short_side > max_image_side)
     return invalid("the image's 'short_side' is {}; it must be from {}, the input's own, to {}", *settings.short_side,
-                   least, max_side);
+                   least, max_image_side);
   return {};
 }
 
@@ -55,13 +55,21 @@ auto read_checked_header(std::string_view file, const ImageSettings& settings, c
     -> Result<ImageHeader> {
   PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
   PORTICO_ASSIGN(const ImageHeader header, read_header(*decoder, settings));
-  const auto [height, width] = header.orientation.upright(header.stored);
-  if (std::cmp_greater(height * width, limits.max_pixels))
-    return fail(Errc::too_large, "the image has {} x {} pixels, over the limit of {}; shrink it or raise --max-pixels",
-                width, height, limits.max_pixels);
-  if (!is_side(height) || !is_side(width))
-    return invalid("the image has {} x {} pixels, but no side may be over {}; shrink it", width, height, max_side);
+  PORTICO_TRY(check_image_size(header.orientation.upright(header.stored), limits.max_pixels));
   return header;
+}
+
+auto checked_tensor_bytes(DType type, ShapeView shape, const ImageLimits& limits) -> std::optional<std::size_t> {
+  const auto values = checked_element_count(shape);
+  if (!values || *values > limits.max_tensor_bytes / width_of(type)) return std::nullopt;
+  return *values * width_of(type);
+}
+
+auto paint(ImageDecoder& decoder, const ImageSettings& settings, ImageSize size, TensorCanvas canvas) -> Result<void> {
+  PORTICO_ASSIGN(const ImageHeader header, read_header(decoder, settings));
+  const Placement placement = place(header.orientation.upright(header.stored), size, settings);
+  canvas.fill_around(placement, static_cast<float>(settings.pad));
+  return resample(decoder, header, placement, settings, canvas);
 }
 
 }  // namespace
@@ -100,8 +108,8 @@ auto ImageInput::survey(std::span<const std::string_view> encoded, const ImageLi
           element(i), size.width, size.height, batch.size.width, batch.size.height);
     batch.size = size;
 
-    const auto values = checked_element_count(axes_.shape_for(i + 1, size));
-    if (!values || *values > limits.max_tensor_bytes / width_of(type_))
+    const auto bytes = checked_tensor_bytes(type_, axes_.shape_for(i + 1, size), limits);
+    if (!bytes)
       return fail(Errc::too_large,
                   "{}: the decoded images, {} {}, are over the limit of {}; send less or raise --max-request-size",
                   element(i), name_of(type_), describe(axes_.shape_for(encoded.size(), size)),
@@ -113,7 +121,7 @@ auto ImageInput::survey(std::span<const std::string_view> encoded, const ImageLi
                   "{}: the images together have over {} times {} pixels; send fewer or raise --max-pixels", element(i),
                   max_largest_pictures, limits.max_pixels);
     const std::size_t held = header->held_bytes_per_pixel * pixels;
-    batch.cost = {*values * width_of(type_), std::max(batch.cost.decoding_bytes, held)};
+    batch.cost = {*bytes, std::max(batch.cost.decoding_bytes, held)};
   }
   return batch;
 }
@@ -135,11 +143,48 @@ auto ImageInput::convert(std::span<const std::string_view> encoded, const ImageL
 auto ImageInput::draw(std::string_view file, ImageSize size, std::byte* row) const -> Result<void> {
   // Reading a header again costs microseconds, and a large batch then holds one decoder at a time.
   PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
-  PORTICO_ASSIGN(const ImageHeader header, read_header(*decoder, settings_));
-  const Placement placement = place(header.orientation.upright(header.stored), size, settings_);
-  TensorCanvas canvas{row, type_, size, map_};
-  canvas.fill_around(placement, static_cast<float>(settings_.pad));
-  return resample(*decoder, header, placement, settings_, canvas);
+  return paint(*decoder, settings_, size, {row, type_, size, map_});
+}
+
+auto ImageInput::resize(const Tensor& pictures, ImageSize size, const ImageLimits& limits, Lease& lease) const
+    -> Result<Tensor> {
+  if (const auto fits = check_image_size(size, limits.max_pixels); !fits)
+    return Failure{fits.error().within("once resized")};
+  const std::int64_t rows = pictures.shape[0];
+  Shape shape = axes_.shape_for(rows, size);
+  const auto bytes = checked_tensor_bytes(type_, shape, limits);
+  if (!bytes)
+    return fail(Errc::too_large,
+                "the resized images, {} {}, are over the limit of {}; send less or raise --max-request-size",
+                name_of(type_), describe(shape), describe_size(limits.max_tensor_bytes));
+  PORTICO_TRY(lease.grow(*bytes));
+
+  Buffer buffer = Buffer::allocate(*bytes);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    PORTICO_TRY(paint(*make_picture_reader(Picture::in(pictures, row)), settings_, size,
+                      {&buffer.view[*bytes / rows * row], type_, size, map_}));
+  }
+  return Tensor{type_, std::move(shape), std::move(buffer).freeze()};
+}
+
+auto ImageInput::frames_of(std::span<const std::string_view> encoded) const -> Result<std::vector<Frame>> {
+  std::vector<Frame> frames;
+  ImageSize size;
+  for (const std::string_view file : encoded) {
+    PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
+    PORTICO_ASSIGN(const ImageHeader header, read_header(*decoder, settings_));
+    const ImageSize picture = header.orientation.upright(header.stored);
+    if (frames.empty()) size = settle_size(picture, axes_.size_for(picture));
+    frames.push_back(frame_of(picture, size));
+  }
+  return frames;
+}
+
+auto ImageInput::frame_of(ImageSize picture, ImageSize size) const -> Frame {
+  const auto [y, x] = place(picture, size, settings_);
+  const auto start = [](const AxisPlacement& axis) { return static_cast<std::int64_t>(axis.offset - axis.kept.first); };
+  return {start(x),      start(y),      static_cast<std::int64_t>(x.resized), static_cast<std::int64_t>(y.resized),
+          picture.width, picture.height};
 }
 
 }  // namespace portico

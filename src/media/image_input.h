@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "backend/signature.h"
 #include "base/result.h"
@@ -43,8 +44,8 @@ class ImageInput {
   /// As `convert`, from UINT8 [N, height, width, 3] to a `size` that the input allows. Grows `lease` first.
   auto resize(const Tensor& pictures, ImageSize size, const ImageLimits& limits, Lease& lease) const -> Result<Tensor>;
 
-  /// Where `convert` puts this file's picture. Reads its header only.
-  auto frame_of(std::string_view file) const -> Result<Frame>;
+  /// Where `convert` has put each picture. Reads headers only.
+  auto frames_of(std::span<const std::string_view> encoded) const -> Result<std::vector<Frame>>;
 
   /// Where `resize` puts a picture.
   auto frame_of(ImageSize picture, ImageSize size) const -> Frame;

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "media/padded_text.h"
+#include "serving/detector.h"
+#include "serving/leased_tensor.h"
 #include "serving/validation.h"
 #include "tensor/strings.h"
 
@@ -33,14 +35,6 @@ auto for_each_input(Request& request, const Signature& signature, Visit visit) -
     PORTICO_TRY(visit(position, tensor));
   }
   return {};
-}
-
-/// Counts the tensor against the budget for as long as its data lives.
-auto with_lease(Tensor tensor, Lease lease) -> Tensor {
-  lease.force(tensor.data.view.size());
-  tensor.data.owner =
-      std::make_shared<std::pair<std::shared_ptr<const void>, Lease>>(std::move(tensor.data.owner), std::move(lease));
-  return tensor;
 }
 
 /// Decodes a job's pictures and text, and passes it to the model.
@@ -184,8 +178,10 @@ class Adapter final : public Stage {
 
 auto make_adapter(std::shared_ptr<Stage> model, Adaptation adaptation, const QueueSpec& order,
                   const ServingResources& resources) -> std::shared_ptr<Stage> {
-  return std::make_shared<Adapter>(std::make_shared<const Decoder>(std::move(model), std::move(adaptation), resources),
-                                   order, resources.queues);
+  auto detection = std::move(adaptation.detection);
+  auto decoder = std::make_shared<const Decoder>(std::move(model), std::move(adaptation), resources);
+  auto adapter = std::make_shared<Adapter>(std::move(decoder), order, resources.queues);
+  return detection ? make_detector(std::move(adapter), std::move(detection), resources.budget) : std::move(adapter);
 }
 
 }  // namespace portico

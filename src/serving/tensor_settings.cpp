@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "media/detection.h"
 #include "media/padded_text.h"
 #include "media/ranking.h"
+#include "serving/detection_plan.h"
 
 namespace portico {
 namespace {
@@ -97,15 +99,17 @@ auto misfit(const Labels& labels, std::span<const TensorSpec> outputs) -> Failur
 
 /// One label too many or too few would shift every name, so the count must match, unless it is waived. A count
 /// that the model leaves free matches only where there is no other output to mistake it for.
-auto attach(const Labels& labels, std::span<TensorSpec> outputs) -> Result<void> {
+auto attach(const Labels& labels, std::span<TensorSpec> outputs, std::optional<DetectionPlan>& detection)
+    -> Result<void> {
   bool attached = false;
   for (TensorSpec& output : outputs) {
-    const auto classes = class_count(output);
+    const bool detects = detection && detection->output == output.name;
+    const auto classes = detects ? detected_class_count(output) : class_count(output);
     const bool is_alone = outputs.size() == 1;
     const bool fits = labels.any_count ? classes || is_alone
                                        : classes == std::ssize(labels.names) || (classes == any_size && is_alone);
     if (!fits) continue;
-    output.labels = labels.names;
+    (detects ? detection->labels : output.labels) = labels.names;
     attached = true;
   }
   if (!attached) return misfit(labels, outputs);
@@ -113,13 +117,13 @@ auto attach(const Labels& labels, std::span<TensorSpec> outputs) -> Result<void>
 }
 
 /// Weakest source first, so that the strongest is left.
-auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs, std::vector<std::string>& notes)
-    -> Result<void> {
+auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs, std::optional<DetectionPlan>& detection,
+                  std::vector<std::string>& notes) -> Result<void> {
   const bool has_own_labels = spec.forced_labels || std::ranges::any_of(spec.outputs, [](const auto& named) {
                                 return named.second.labels.has_value();
                               });
   if (spec.found_labels) {
-    if (const auto attached = attach(*spec.found_labels, outputs); !attached && !has_own_labels) {
+    if (const auto attached = attach(*spec.found_labels, outputs, detection); !attached && !has_own_labels) {
       notes.push_back("it goes without labels: " + attached.error().message);
     }
   }
@@ -127,9 +131,9 @@ auto plan_outputs(const ModelSpec& spec, std::span<TensorSpec> outputs, std::vec
     const auto output = outputs.subspan(*index_of(outputs, name), 1);
     output.front().softmax = settings.softmax;
     if (!settings.labels) continue;
-    if (auto attached = attach(*settings.labels, output); !attached && !spec.forced_labels) return attached;
+    if (auto attached = attach(*settings.labels, output, detection); !attached && !spec.forced_labels) return attached;
   }
-  if (spec.forced_labels) PORTICO_TRY(attach(*spec.forced_labels, outputs));
+  if (spec.forced_labels) PORTICO_TRY(attach(*spec.forced_labels, outputs, detection));
 
   for (TensorSpec& output : outputs) {
     if (spec.declared.outputs.empty() && is_byte_matrix(output) && !output.any_type &&
@@ -148,7 +152,9 @@ auto plan_adaptation(const ModelSpec& spec, const Signature& declared) -> Result
   Adaptation adaptation{.signature = declared, .max_rows = spec.declared.max_rows};
   PORTICO_ASSIGN(adaptation.images, plan_inputs(spec, adaptation.signature.inputs));
   PORTICO_TRY(name_columns(spec, adaptation.signature.inputs));
-  PORTICO_TRY(plan_outputs(spec, adaptation.signature.outputs, adaptation.notes));
+  PORTICO_ASSIGN(auto detection, plan_detection(spec, adaptation));
+  PORTICO_TRY(plan_outputs(spec, adaptation.signature.outputs, detection, adaptation.notes));
+  if (detection) adaptation.detection = std::make_shared<const DetectionPlan>(*std::move(detection));
   return adaptation;
 }
 

@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t most_ranked = 1'000'000;
 
 auto check_size(const Tensor& scores, std::size_t rows, std::size_t count) -> Result<void> {
+  if (scores.type == DType::bytes) return invalid("it is BYTES, which has no classes to rank");
   if (scores.shape.empty()) return invalid("it is a scalar, which has no classes to rank");
   if (rows * std::max(count, 1UZ) <= most_ranked) return {};
   return fail(Errc::too_large, "{} rows of {} classes are over the limit of {}; ask for fewer", rows, count,
@@ -28,17 +29,22 @@ auto is_batch(const Tensor& scores, const TensorSpec& output, RowAxis row_axis) 
   return scores.shape.size() > 1 && (!output.shape || output.shape->front() != 1);
 }
 
-void append_row(std::string& text, std::span<const RankedClass> best, const TensorSpec& output) {
+/// Begins an object in a list, up to the value of its score.
+void begin_class(std::string& text, std::string_view label, std::size_t index) {
+  text += text.ends_with('[') ? R"({"label":)" : R"(,{"label":)";
+  if (label.empty()) {
+    text += "null";
+  } else {
+    append_json_string(text, as_utf8(label));
+  }
+  text += std::format(R"(,"index":{},"score":)", index);
+}
+
+void append_row(std::string& text, std::span<const RankedClass> best, DType type, const TensorSpec& output) {
   text += '[';
   for (const auto& [index, score] : best) {
-    text += text.ends_with('[') ? R"({"label":)" : R"(,{"label":)";
-    if (const std::string_view label = label_of(output, index); label.empty()) {
-      text += "null";
-    } else {
-      append_json_string(text, as_utf8(label));
-    }
-    text += std::format(R"(,"index":{},"score":)", index);
-    if (output.type == DType::f64 || !(is_floating(output.type) || output.softmax)) {
+    begin_class(text, label_of(output, index), index);
+    if (type == DType::f64 || !(is_floating(type) || output.softmax)) {
       json::append_number(text, score);
     } else {
       json::append_number(text, static_cast<float>(score));
@@ -94,9 +100,27 @@ auto append_predictions(std::string& text, const Tensor& scores, const TensorSpe
 
   std::size_t row = 0;
   append_nested(text, rows, [&] {
-    append_row(text, best_classes(scores, row++ * classes, classes, count, output.softmax), output);
+    append_row(text, best_classes(scores, row++ * classes, classes, count, output.softmax), scores.type, output);
   });
   return {};
+}
+
+void append_detections(std::string& text, std::span<const std::vector<Detection>> by_image) {
+  auto image = by_image.begin();
+  append_nested(text, Shape{std::ssize(by_image)}, [&] {
+    text += '[';
+    for (const Detection& found : *image++) {
+      begin_class(text, found.label, found.class_index);
+      json::append_number(text, found.score);
+      text += R"(,"box":[)";
+      for (const float value : found.box.values()) {
+        if (!text.ends_with('[')) text += ',';
+        json::append_number(text, value);
+      }
+      text += "]}";
+    }
+    text += ']';
+  });
 }
 
 }  // namespace portico::kserve

@@ -1,11 +1,14 @@
 #pragma once
 
-// Answers that name the best classes instead of giving every score.
+// Answers that name classes instead of giving every score.
 
 #include <cstddef>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "backend/signature.h"
+#include "media/detection.h"
 #include "serving/model_version.h"
 #include "tensor/tensor.h"
 
@@ -17,5 +20,8 @@ auto classify(const Tensor& scores, const TensorSpec& output, RowAxis row_axis, 
 /// For `?top=K`: a list of label, index and score for each row.
 auto append_predictions(std::string& text, const Tensor& scores, const TensorSpec& output, std::size_t count)
     -> Result<void>;
+
+/// A list of label, index, score and box for each image.
+void append_detections(std::string& text, std::span<const std::vector<Detection>> by_image);
 
 }  // namespace portico::kserve

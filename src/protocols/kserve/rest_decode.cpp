@@ -25,6 +25,8 @@ auto decode_body(transport::HttpRequest& request, const Regions& regions, Infere
   const Signature& signature = inference.model->default_signature();
   if (!request.head.headers.find(json_size_header) && holds_files(request)) {
     PORTICO_ASSIGN(inference.request.inputs, read_files(request, signature));
+    if (const auto& inputs = inference.request.inputs; inputs.size() == 1)
+      inference.form.files = inputs[0].tensor.count();
     return {};
   }
   PORTICO_ASSIGN(const std::size_t json_size, json_size_of(request));

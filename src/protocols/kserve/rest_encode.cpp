@@ -55,9 +55,16 @@ auto encode_top(const ModelVersion& model, const ReplyForm& form, const NamedTen
 
 auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Response& response)
     -> transport::HttpResponse {
-  if (form.top > 0) return encode_top(model, form, response.outputs.front());
+  if (form.top > 0 && !response.outputs.empty()) return encode_top(model, form, response.outputs.front());
 
   std::string text = begin_reply(model, form);
+  // Whoever posts bare files is no client of the protocol, and would rather read boxes than tensors.
+  if (const auto found = form.files > 0 ? read_detections(response.outputs, form.files) : std::nullopt) {
+    text += R"("detections":)";
+    append_detections(text, *found);
+    return {.body = ByteQueue{std::move(text) + '}'}};
+  }
+
   text += R"("outputs":[)";
   for (std::size_t index = 0; index < response.outputs.size(); ++index) {
     if (index > 0) text += ',';
