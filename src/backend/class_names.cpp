@@ -52,7 +52,11 @@ void label_class_scores(std::span<TensorSpec> outputs, const std::vector<std::st
   for (TensorSpec& output : outputs) {
     // A detector's boxes have three axes, and the last may match the number of classes by chance.
     const bool has_rows = output.shape && (output.shape->size() == 1 || output.shape->size() == 2);
-    if (has_rows && output.labels.empty() && std::cmp_equal(output.shape->back(), names.size())) output.labels = names;
+    const auto has = [](std::int64_t size, std::size_t count) { return std::cmp_equal(size, count); };
+    const bool scores_rows = has_rows && has(output.shape->back(), names.size());
+    const bool scores_boxes = output.shape && output.shape->size() == 3 && has((*output.shape)[1], 4 + names.size()) &&
+                              !has(output.shape->back(), names.size());
+    if ((scores_rows || scores_boxes) && output.labels.empty()) output.labels = names;
   }
 }
 

@@ -105,4 +105,6 @@ auto read_image_settings(const Value& value) -> Result<ImageSettings> {
   return image;
 }
 
+auto image_setting_keys() -> std::span<const yaml::Key<ImageSettings>> { return image_keys; }
+
 }  // namespace portico

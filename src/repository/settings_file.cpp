@@ -13,6 +13,7 @@
 #include <absl/time/time.h>
 
 #include "base/text.h"
+#include "repository/detect_keys.h"
 #include "repository/image_keys.h"
 #include "repository/labels.h"
 #include "repository/yaml_keys.h"
@@ -102,6 +103,7 @@ constexpr auto input_keys = std::to_array<Key<Input>>({
 constexpr auto output_keys = std::to_array<Key<Output>>({
     {"labels", [](auto& value, auto& output) { return store(output.settings.labels, labels(value, output.model)); }},
     {"softmax", [](auto& value, auto& output) { return store(output.settings.softmax, value.boolean()); }},
+    {"detect", [](auto& value, auto& output) { return store(output.settings.detect, read_detect_settings(value)); }},
 });
 
 auto delay(const Value& value) -> Result<Duration> {

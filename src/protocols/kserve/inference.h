@@ -42,6 +42,7 @@ struct ReplyForm {
   bool binary = false;              ///< For outputs that do not say.
   std::vector<OutputForm> outputs;  ///< One for each output asked for by name.
   std::size_t top = 0;              ///< If not 0, the whole reply is this many best classes of the one output.
+  std::size_t files = 0;            ///< How many were posted for one input, in place of JSON.
   bool has_queue_timeout = false;
   std::stop_token abandoned;  ///< Set only if shared memory is used.
 
