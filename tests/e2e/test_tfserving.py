@@ -133,10 +133,9 @@ class TestRest:
             return {name: {"name": name, "dtype": "DT_FLOAT", "tensor_shape": shape}}
 
         signature = {"inputs": info("x"), "outputs": info("y"), "method_name": "tensorflow/serving/predict"}
-        assert rest.get("/v1/models/versioned/labels/stable/metadata") == {
-            "model_spec": {"name": "versioned", "signature_name": "", "version": "1"},
-            "metadata": {"signature_def": {"signature_def": {"serving_default": signature | {"defaults": {}}}}},
-        }
+        reply = rest.get("/v1/models/versioned/labels/stable/metadata")
+        assert reply["model_spec"] == {"name": "versioned", "signature_name": "", "version": "1"}
+        assert reply["metadata"]["signature_def"]["signature_def"] == {"serving_default": signature | {"defaults": {}}}
 
     def test_status(self, rest):
         one, two = (

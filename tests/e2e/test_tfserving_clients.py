@@ -70,6 +70,7 @@ def test_ovmsclient(ovmsclient, command, server, protocol, tmp_path):
 
     message, colour = ("OK", [30, 20, 10]) if command == "ovms" else ("", [10, 20, 30])
     assert answers["status"] == {"1": {"state": "AVAILABLE", "error_code": 0, "error_message": message}}
+    assert answers["metadata"]["model_version"] == 1
     assert answers["metadata"]["inputs"]["zebra"] == {"shape": [-1, 3], "dtype": "DT_FLOAT"}
     assert_recorded(answers["outputs"])
     np.testing.assert_array_equal(answers["pixels"], np.broadcast_to(colour, (1, 24, 16, 3)))

@@ -49,7 +49,7 @@ auto choose_in_tflite(const fs::path& path, const std::string& name) -> Result<C
   PORTICO_ASSIGN(const SharedBytes file, map_file(path));
   ChosenSignature chosen{.path = path};
   PORTICO_ASSIGN(chosen.aliases, read_tflite_signature(file.view, name));
-  for (const std::string& key : chosen.aliases.other_keys) chosen.others[key];
+  for (const std::string& key : chosen.aliases.other_keys) chosen.others.try_emplace(key);
   if (!chosen.aliases.key.empty() && chosen.aliases.key != default_signature_key)
     chosen.others[chosen.aliases.key] = "";
   if (chosen.aliases.subgraph == 0) return chosen;

@@ -131,7 +131,7 @@ auto list_other_signatures(Bytes file) -> OtherSignatures {
 
   OtherSignatures others;
   for (const auto& [name, signature] : signatures) {
-    if (!name.empty() && name != default_signature_key && !name.starts_with("__saved_model_")) others[name];
+    if (!name.empty() && name != default_signature_key && !name.starts_with("__saved_model_")) others.try_emplace(name);
   }
   const bool has_default = signatures.contains(default_signature_key);
   if (others.size() == 1 && !has_default) others.begin()->second = "";

@@ -61,7 +61,7 @@ auto target_of(const wire::ModelSpec& spec) -> Target {
 }
 
 void identify(const ModelVersion& model, std::string_view signature, wire::ModelSpec& spec) {
-  spec.set_name(model.spec.name);
+  spec.set_name(as_utf8(model.spec.name));
   spec.set_signature_name(signature);
   spec.mutable_version()->set_value(model.spec.version);
 }

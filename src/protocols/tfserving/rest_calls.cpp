@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 #include <google/protobuf/json/json.h>
 
 #include "base/text.h"
@@ -17,10 +18,12 @@ using transport::HttpRequest;
 using transport::HttpResponder;
 using transport::HttpResponse;
 
-auto as_json(const google::protobuf::Message& message) -> std::string {
+enum class Keys { snake_case, camel_case };
+
+auto as_json(const google::protobuf::Message& message, Keys keys = Keys::snake_case) -> std::string {
   google::protobuf::json::PrintOptions options;
   options.always_print_fields_with_no_presence = true;
-  options.preserve_proto_field_names = true;
+  options.preserve_proto_field_names = keys == Keys::snake_case;
   std::string text;
   PORTICO_CHECK(google::protobuf::json::MessageToJsonString(message, &text, options).ok());
   return text;
@@ -45,11 +48,15 @@ auto status_of(const Services& services, const Target& target) -> Result<std::st
                       as_json(status).substr(1));
 }
 
+/// TensorFlow Serving spells the keys one way and OVMS the other, so both are there.
 auto metadata_of(const Services& services, const Target& target) -> Result<std::string> {
   PORTICO_ASSIGN(const ModelHandle model, find_model(services.catalog, target));
-  return absl::StrCat(R"({"model_spec":{"name":)", as_json(model->spec.name), R"(,"signature_name":"","version":")",
-                      model->spec.version, R"("},"metadata":{"signature_def":)", as_json(describe_signatures(*model)),
-                      "}}");
+  wire::ModelSpec spec;
+  identify(*model, "", spec);
+  const wire::SignatureDefMap signatures = describe_signatures(*model);
+  return absl::StrCat(R"({"model_spec":)", as_json(spec), R"(,"modelSpec":)", as_json(spec, Keys::camel_case),
+                      R"(,"metadata":{"signature_def":)", absl::StripSuffix(as_json(signatures), "}"), ",",
+                      as_json(signatures, Keys::camel_case).substr(1), "}}");
 }
 
 auto list_models(const Catalog& catalog) -> std::string {

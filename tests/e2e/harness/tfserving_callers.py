@@ -99,7 +99,7 @@ def tensorflow_serving_api(address, base_path, *signatures):
     echoed = []
     for path in sorted(Path(base_path).parent.glob("identity_*")):
         dtype = tf.as_dtype(path.name.removeprefix("identity_")).as_numpy_dtype
-        samples = [[[b"a"]], [[b"\xff", b""]]] if dtype is np.object_ else [[[1]], [[0, 100]]]
+        samples = [[[b"a"]], [[b"\xff", b""]]] if path.name == "identity_string" else [[[1]], [[0, 100]]]
         arrays = [np.array(sample, dtype) for sample in samples]
         answers = [predict(x, name=path.name) for x in arrays]
         if all(x.dtype == y.dtype and np.array_equal(x, y) for x, y in zip(arrays, answers, strict=True)):
