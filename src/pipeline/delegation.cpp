@@ -1,0 +1,87 @@
+#include "pipeline/delegation.h"
+
+#include <algorithm>
+#include <new>
+
+#include "base/text.h"
+#include "serving/meter.h"
+#include "serving/single_response.h"
+
+namespace portico {
+
+void Delegation::run() {
+  note(begin());
+  act();
+}
+
+void Delegation::make(Call call, Stage& stage) {
+  const Request& own = job_.request;
+  const bool offers_thread = call.may_use_callers_thread && std::this_thread::get_id() == callers_thread_;
+  ++open_calls_;
+  stage.accept({.request = {.inputs = std::move(call.inputs),
+                            .outputs = std::move(call.outputs),
+                            .parameters = own.parameters,
+                            .priority = own.priority,
+                            .deadline = own.deadline,
+                            .cancellation = own.cancellation,
+                            .id = own.id,
+                            .callers = own.callers,
+                            .caller_loop = offers_thread ? own.caller_loop : nullptr},
+                .sink = single_response([self = shared_from_this(), tag = call.tag](Result<Response>&& response) {
+                  self->receive({tag, std::move(response)});
+                }),
+                .is_urgent = job_.is_urgent,
+                .caller_waits = offers_thread && job_.caller_waits});
+}
+
+void Delegation::receive(Answer answer) {
+  std::unique_lock lock{mutex_};
+  answers_.push_back(std::move(answer));
+  if (std::exchange(is_acting_, true)) return;
+  lock.unlock();
+  act();
+}
+
+/// With nothing, it also leaves the next answer to the thread that brings it.
+auto Delegation::next_answer() -> std::optional<Answer> {
+  const std::scoped_lock lock{mutex_};
+  is_acting_ = !answers_.empty();
+  if (!is_acting_) return std::nullopt;
+  Answer answer = std::move(answers_.back());
+  answers_.pop_back();
+  return answer;
+}
+
+void Delegation::act() {
+  while (open_calls_ > 0) {
+    auto answer = next_answer();
+    if (!answer) return;
+    --open_calls_;
+    note(take(answer->tag, std::move(answer->response)));
+  }
+
+  auto outcome = [this] -> Result<Response> {
+    if (failure_) return Failure{*std::move(failure_)};
+    try {
+      return conclude();
+    } catch (const std::bad_alloc&) {
+      return fail(Errc::unavailable, "there is not enough memory for the answer; try again, or send less at once");
+    }
+  }();
+  const RunTimes times{job_.waiting_since, Clock::now()};
+  if (outcome && job_.meter) job_.meter->count_run({&job_, 1}, times);
+  job_.end(std::move(outcome), times);  // From here on the pipeline may be freed.
+}
+
+void Delegation::note(Result<void> outcome) {
+  if (!outcome && !failure_) failure_ = std::move(outcome).error();
+}
+
+auto take_output(Response& response, std::string_view name) -> Result<Tensor> {
+  const auto output = std::ranges::find(response.outputs, name, &NamedTensor::name);
+  if (output != response.outputs.end()) return std::move(output->tensor);
+  return fail(Errc::internal, "it gave no output {}, only {}", quote(name),
+              quote_all(response.outputs, &NamedTensor::name));
+}
+
+}  // namespace portico
