@@ -6,6 +6,7 @@
 #include <new>
 #include <ranges>
 #include <set>
+#include <span>
 #include <thread>
 #include <utility>
 
@@ -139,6 +140,7 @@ void Deployment::run(Done done, std::move_only_function<Result<void>()> job) {
       return;
     }
     Result<void> outcome = job();
+    update_callers();
     check_readiness();
     schedule();
     done(stopping_.stop_requested() ? stopping() : std::move(outcome));
@@ -213,23 +215,59 @@ auto Deployment::update_all(Look look) -> Result<void> {
 }
 
 auto Deployment::update(const std::vector<Model*>& models, Look look) -> Result<void> {
-  const std::stop_token give_up = stopping_.get_token();
+  Pass pass{.look = look, .seen = {models.begin(), models.end()}};
   Result<void> outcome;
   for (Model* model : models) model->rollout.look(*model->entry, look);
-  for (Model* model : models) {
-    Result<void> advanced = model->rollout.advance(give_up);
-    if (look == Look::asked && model->rollout.was_interrupted()) advanced = await_copy(*model);
-    keep_first(outcome, std::move(advanced));
-  }
+  for (Model* model : models) keep_first(outcome, advance(*model, pass));
   return outcome;
 }
 
+auto Deployment::advance(Model& model, Pass& pass) -> Result<void> {
+  const LoadCallees load = [&](const std::vector<ModelReference>& callees) { return load_callees(callees, pass); };
+  pass.waiting.push_back(model.rollout.name());
+  Result<void> outcome = model.rollout.advance(stopping_.get_token(), load);
+  if (pass.look == Look::asked && model.rollout.was_interrupted()) outcome = await_copy(model, load);
+  pass.waiting.pop_back();
+  return outcome;
+}
+
+/// The pipeline's own load tells of any that is missing or has failed.
+auto Deployment::load_callees(const std::vector<ModelReference>& callees, Pass& pass) -> Result<void> {
+  for (const ModelReference& callee : callees) {
+    if (const auto first = std::ranges::find(pass.waiting, callee.name); first != pass.waiting.end()) {
+      std::string cycle;
+      for (const std::string& name : std::span{first, pass.waiting.end()}) cycle += quote(name) + " calls ";
+      return invalid("the pipelines form a cycle: {}{}", cycle, quote(callee.name));
+    }
+    Model* model = find(callee.name).value_or(nullptr);
+    if (!model) continue;
+    model->is_wanted = true;
+    if (pass.seen.insert(model).second) model->rollout.look(*model->entry, pass.look);
+    std::ignore = advance(*model, pass);
+  }
+  return {};
+}
+
+/// Checks pipelines against what has become of their models. It loads none of those, or unloading one would undo
+/// itself.
+void Deployment::update_callers() {
+  for (std::size_t round = 0; round < models_.size(); ++round) {
+    bool has_changed = false;
+    for (Model& model : std::views::values(models_)) {
+      if (!model.is_wanted || !model.entry || !model.rollout.look_at_callees()) continue;
+      std::ignore = model.rollout.advance(stopping_.get_token());
+      has_changed = true;
+    }
+    if (!has_changed) return;
+  }
+}
+
 /// Whoever asked for a load wants its outcome, also if a copy turns out to be under way.
-auto Deployment::await_copy(Model& model) -> Result<void> {
+auto Deployment::await_copy(Model& model, const LoadCallees& load_callees) -> Result<void> {
   for (Duration waited{}; waited < longest_copy && !stopping_.stop_requested(); waited += longest_settling) {
     std::this_thread::sleep_for(longest_settling);
     model.rollout.look(*model.entry, Look::routine);
-    Result<void> advanced = model.rollout.advance(stopping_.get_token());
+    Result<void> advanced = model.rollout.advance(stopping_.get_token(), load_callees);
     if (!model.rollout.is_settling()) return advanced;
   }
   return fail(Errc::unavailable, "its files are still changing; try again when they have been copied");
@@ -305,6 +343,7 @@ void Deployment::on_timer() {
   if (Clock::now() >= next_poll_) {
     std::ignore = list_sources();
     std::ignore = update_all(Look::routine);
+    update_callers();
     check_readiness();
     next_poll_ = never;
   }

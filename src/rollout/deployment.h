@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -54,6 +55,13 @@ class Deployment final : public ModelControl {
     bool was_missing = false;  ///< At the last look.
   };
 
+  /// One round of looking at models and acting on what is found.
+  struct Pass {
+    Look look;
+    std::set<const Model*> seen;
+    std::vector<std::string> waiting;  ///< Pipelines, each for the one after it.
+  };
+
   void run(Done done, std::move_only_function<Result<void>()> job);
   auto load_at_start() -> Result<void>;
   auto list_sources() -> Result<void>;
@@ -61,7 +69,10 @@ class Deployment final : public ModelControl {
   auto find(const std::string& name) -> Result<Model*>;
   auto update_all(Look look) -> Result<void>;
   auto update(const std::vector<Model*>& models, Look look) -> Result<void>;
-  auto await_copy(Model& model) -> Result<void>;
+  auto advance(Model& model, Pass& pass) -> Result<void>;
+  auto load_callees(const std::vector<ModelReference>& callees, Pass& pass) -> Result<void>;
+  auto await_copy(Model& model, const LoadCallees& load_callees) -> Result<void>;
+  void update_callers();
   void retire_missing(Look look);
   auto load_and_track(ModelSpec spec) -> Result<ModelHandle>;
   void free_dropped();

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "rollout/callee_stamp.h"
 
 namespace portico {
 namespace {
@@ -13,6 +14,12 @@ namespace {
 using Files = VersionFacts::Files;
 
 }  // namespace
+
+auto ModelRollout::Version::has_settled(const std::filesystem::path& place) -> bool {
+  Stamp stamp = stamp_version(place);
+  for (const std::filesystem::path& file : needs.part_files) stamp += stamp_version(file);
+  return settling.observe(stamp);
+}
 
 void ModelRollout::look(const ModelEntry& entry, Look look) {
   look_ = look;
@@ -30,7 +37,7 @@ auto ModelRollout::outline_has_settled() -> bool {
 
 void ModelRollout::look_at_outline(const ModelEntry& entry) {
   watched_ = entry.watched;
-  watched_.append_range(label_files_);
+  watched_.append_range(named_files_);
   settings_ = entry.settings;
   if (!outline_has_settled()) return;
   if (std::exchange(planned_at_, outline_.last()) == outline_.last() && !plan_error_ && look_ == Look::routine) return;
@@ -51,7 +58,7 @@ void ModelRollout::look_at_versions() {
     Version& version = versions_[number];
     // Reading costs little, and what it missed may be a file that no stamp covers.
     const bool was_unreadable = version.error && !version.failed_from;
-    if (!version.settling.observe(stamp_version(place)) && look_ == Look::routine) {
+    if (!version.has_settled(place) && look_ == Look::routine) {
       version.files = Files::changing;
     } else if (version.files != Files::tried || was_unreadable) {
       version.files = Files::untried;
@@ -59,12 +66,24 @@ void ModelRollout::look_at_versions() {
   }
 }
 
-auto ModelRollout::advance(const std::stop_token& give_up) -> Result<void> {
+auto ModelRollout::look_at_callees() -> bool {
+  bool has_changed = false;
+  for (Version& version : std::views::values(versions_)) {
+    if (version.files != Files::tried) continue;
+    const Stamp stamp = stamp_callees(version.needs.callees, catalog_);
+    if (std::exchange(version.needs.callees_seen, stamp) == stamp) continue;
+    version.files = Files::untried;
+    has_changed = true;
+  }
+  return has_changed;
+}
+
+auto ModelRollout::advance(const std::stop_token& give_up, const LoadCallees& load_callees) -> Result<void> {
   while (!plan_error_ && !outline_is_changing_ && !give_up.stop_requested()) {
     move_aliases();
     const auto step = next_step(plan_.policy, pinned(), facts());
     if (!step) break;
-    step->action == Step::Action::load ? load(step->version) : unload(step->version);
+    step->action == Step::Action::load ? load(step->version, load_callees) : unload(step->version);
   }
   std::erase_if(versions_, [](const auto& entry) {
     const Version& version = entry.second;
@@ -77,7 +96,7 @@ auto ModelRollout::advance(const std::stop_token& give_up) -> Result<void> {
   return {};
 }
 
-void ModelRollout::load(std::int64_t number) {
+void ModelRollout::load(std::int64_t number, const LoadCallees& load_callees) {
   Version& version = versions_.at(number);
   const std::filesystem::path& place = plan_.versions.at(number);
   auto spec = plan_.read_version(number, place);
@@ -89,11 +108,22 @@ void ModelRollout::load(std::int64_t number) {
   }
   spec->name = name_;
   spec->version = number;
-  for (const OutputSettings& output : std::views::values(spec->outputs)) {
-    if (output.labels) label_files_.insert(output.labels->origin);
-  }
+  watch_files_of(*spec);
 
-  Origin origin{*spec, version.settling.last()};
+  Needs& needs = version.needs;
+  // The last look did not cover the files of parts that were unknown then.
+  if (auto files = files_of_parts(*spec); files != needs.part_files) {
+    needs.part_files = std::move(files);
+    if (!version.has_settled(place) && look_ == Look::routine) {
+      version.files = Files::changing;
+      return;
+    }
+  }
+  needs.callees = models_called_by(*spec);
+  const Result<void> may_load = load_callees ? load_callees(needs.callees) : Result<void>{};
+  needs.callees_seen = stamp_callees(needs.callees, catalog_);
+
+  Origin origin{*spec, version.settling.last(), needs.callees_seen};
   if (origin == version.serving_from) version.error.reset();
   if (origin == version.serving_from || origin == version.failed_from) {
     version.files = Files::tried;
@@ -101,25 +131,44 @@ void ModelRollout::load(std::int64_t number) {
   }
 
   publish();
-  auto model = load_(*std::move(spec));
+  auto model = may_load.and_then([&] { return load_(*std::move(spec)); });
   // Half of one model and half of another may load without complaint.
-  if (!version.settling.observe(stamp_version(place))) {
+  if (!version.has_settled(place)) {
     version.files = Files::changing;
     was_interrupted_ = true;
-  } else if (!model) {
+  } else if (model) {
+    serve(number, *std::move(model), std::move(origin));
+  } else {
+    // If only the models that it calls have changed, the version that serves is as broken as the new one.
+    if (const auto& old = version.serving_from; old && old->spec == origin.spec && old->files == origin.files) {
+      unload(number);
+    }
     version.failed_from = std::move(origin);
     record_failure(number, model.error());
-  } else {
-    for (const std::string& note : (*model)->spec.notes) {
-      if (noted_.insert(note).second) log::warning("model {}: {}", quote(name_), note);
-    }
-    if (catalog_.is_ready()) log::info("model {} version {} is serving", quote(name_), number);
-    version = {.files = Files::tried,
-               .settling = version.settling,
-               .model = *std::move(model),
-               .was_served = true,
-               .serving_from = std::move(origin)};
   }
+}
+
+void ModelRollout::watch_files_of(const ModelSpec& spec) {
+  for (const OutputSettings& output : std::views::values(spec.outputs)) {
+    if (output.labels) named_files_.insert(output.labels->origin);
+  }
+  for (const SharedPipeline& pipeline : std::views::values(spec.pipelines)) {
+    named_files_.insert_range(pipeline.spec->watched);
+  }
+}
+
+void ModelRollout::serve(std::int64_t number, ModelHandle model, Origin origin) {
+  for (const std::string& note : model->spec.notes) {
+    if (noted_.insert(note).second) log::warning("model {}: {}", quote(name_), note);
+  }
+  if (catalog_.is_ready()) log::info("model {} version {} is serving", quote(name_), number);
+  Version& version = versions_.at(number);
+  version = {.files = Files::tried,
+             .settling = version.settling,
+             .needs = version.needs,
+             .model = std::move(model),
+             .was_served = true,
+             .serving_from = std::move(origin)};
 }
 
 void ModelRollout::unload(std::int64_t number) {
@@ -127,6 +176,7 @@ void ModelRollout::unload(std::int64_t number) {
   log::info("model {} version {} is out of service", quote(name_), number);
   version = {.files = version.files == Files::tried ? Files::untried : version.files,
              .settling = version.settling,
+             .needs = version.needs,
              .retired = version.model,
              .was_served = true};
   publish();

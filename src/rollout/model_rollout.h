@@ -14,10 +14,14 @@
 #include "rollout/next_step.h"
 #include "rollout/source.h"
 #include "serving/catalog.h"
+#include "serving/pipeline_spec.h"
 
 namespace portico {
 
 using LoadModel = std::function<Result<ModelHandle>(ModelSpec)>;
+
+/// Brings up to date the models that a pipeline calls. Fails only if one of them is waiting for that pipeline.
+using LoadCallees = std::function<Result<void>(const std::vector<ModelReference>&)>;
 
 enum class Look {
   routine,  ///< Act only on files that are as they were at the last look.
@@ -35,7 +39,13 @@ class ModelRollout {
   void look(const ModelEntry& entry, Look look);
 
   /// Loads and unloads until nothing is left to do. Gives the first failure since the last look.
-  auto advance(const std::stop_token& give_up) -> Result<void>;
+  auto advance(const std::stop_token& give_up, const LoadCallees& load_callees = {}) -> Result<void>;
+
+  /// Has `advance` load again the pipelines whose models have come, gone or changed their tensors. Says if there are
+  /// any.
+  auto look_at_callees() -> bool;
+
+  auto name() const -> const std::string& { return name_; }
 
   /// Takes every version out of service and forgets its files.
   void retire();
@@ -60,25 +70,39 @@ class ModelRollout {
   struct Origin {
     ModelSpec spec;
     std::optional<Stamp> files;
+    Stamp callees = 0;
 
     auto operator==(const Origin&) const -> bool = default;
+  };
+
+  /// What a pipeline needed when it was last read.
+  struct Needs {
+    std::vector<std::filesystem::path> part_files;
+    std::vector<ModelReference> callees;
+    Stamp callees_seen = 0;
   };
 
   struct Version {
     VersionFacts::Files files = VersionFacts::Files::absent;
     Settling settling;
+    Needs needs;
     ModelHandle model;
     std::weak_ptr<const ModelVersion> retired;
     bool was_served = false;
     std::optional<Origin> serving_from;
     std::optional<Origin> failed_from;
     std::optional<Error> error;
+
+    /// Whether its files are as they were at the last look.
+    auto has_settled(const std::filesystem::path& place) -> bool;
   };
 
   auto outline_has_settled() -> bool;
   void look_at_outline(const ModelEntry& entry);
   void look_at_versions();
-  void load(std::int64_t number);
+  void watch_files_of(const ModelSpec& spec);
+  void load(std::int64_t number, const LoadCallees& load_callees);
+  void serve(std::int64_t number, ModelHandle model, Origin origin);
   void unload(std::int64_t number);
   void record_failure(std::int64_t number, const Error& error);
   void set_problem(std::optional<Error> problem);
@@ -94,7 +118,7 @@ class ModelRollout {
 
   Look look_ = Look::asked;
   std::vector<std::filesystem::path> watched_;
-  std::set<std::filesystem::path> label_files_;  ///< Which the settings may place anywhere.
+  std::set<std::filesystem::path> named_files_;  ///< Such as labels, which the settings may place anywhere.
   std::string settings_;
   Settling outline_;
   bool outline_is_changing_ = false;
