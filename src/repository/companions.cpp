@@ -15,6 +15,7 @@
 #include "repository/json_file.h"
 #include "repository/labels.h"
 #include "repository/settings_file.h"
+#include "serving/pipeline_spec.h"
 
 namespace portico {
 namespace {
@@ -88,6 +89,12 @@ auto find_labels(const ModelFolders& folders, const JsonFile& config) -> Result<
   return std::nullopt;
 }
 
+/// Then it is not meant for the pipeline's own outputs.
+auto is_read_by_a_step(const ModelSpec& spec, const std::optional<std::filesystem::path>& file) -> bool {
+  return std::ranges::any_of(
+      spec.pipelines, [&](const auto& named) { return std::ranges::contains(named.second.spec->watched, file); });
+}
+
 }  // namespace
 
 auto with_companions(ModelSpec spec) -> Result<ModelSpec> {
@@ -99,6 +106,7 @@ auto with_companions(ModelSpec spec) -> Result<ModelSpec> {
   if (const auto image = find_image(read_json(folders, processor_file), config)) {
     spec.found_image = image->transform_error(with_image_remedy);
   }
+  if (is_read_by_a_step(spec, folders.find(labels_file))) return spec;
   if (auto labels = find_labels(folders, config)) {
     spec.found_labels = *std::move(labels);
   } else {

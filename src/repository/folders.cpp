@@ -46,14 +46,16 @@ auto folders_of(const ModelFile& file) -> ModelFolders {
   const auto add = [&](const fs::path& folder) {
     folders.listings.push_back(list_folder(folder).value_or(Listing{.path = folder}));
   };
-  fs::path folder = file.format == Format::saved_model ? file.path : file.path.parent_path();
+  std::error_code ignored;
+  const bool is_folder = file.format == Format::saved_model || fs::is_directory(file.path, ignored);
+  fs::path folder = is_folder ? file.path : file.path.parent_path();
   if (folder.empty()) folder = ".";
   add(folder);
 
   // All files in an export's folder, such as its quantised forms, are the same model.
   if (is_export_folder(folder)) {
     add(folder = parent_of(folder));
-  } else if (file.format != Format::saved_model && !is_model_of(folders.listings.front(), file.path)) {
+  } else if (!is_folder && !is_model_of(folders.listings.front(), file.path)) {
     return {.note = folders.find(settings_file).transform([&](const fs::path& settings) {
       return std::format("{} is not applied to {}, one of several models there; give each a folder of its own",
                          quote(settings.native()), quote(file.path.native()));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "repository/companions.h"
 #include "repository/folders.h"
+#include "repository/pipeline_keys.h"
 #include "repository/version_keys.h"
 
 namespace portico {
@@ -44,23 +45,28 @@ auto has_versions_or_export(const Listing& listing) -> bool {
 
 /// A stray checkpoint or script does not turn a folder of models into one model.
 auto holds_model(const Listing& listing) -> bool {
-  if (has_versions_or_export(listing)) return true;
+  if (has_versions_or_export(listing) || describes_pipeline({{listing}})) return true;
   return find_worker_model(listing) && std::ranges::none_of(listing.folders, [](const fs::path& folder) {
            return list_folder(folder).transform(has_versions_or_export).value_or(false);
          });
 }
 
 auto read_version(std::int64_t /*version*/, const fs::path& place) -> Result<ModelSpec> {
+  const ModelFile pipeline{place.filename() == settings_file ? place.parent_path() : place, Format::pipeline};
   std::error_code ignored;
-  PORTICO_ASSIGN(ModelFile file, fs::is_directory(place, ignored) ? list_folder(place).and_then(model_file_in)
-                                                                  : identify_model_file(place));
+  if (fs::is_directory(pipeline.path, ignored) && describes_pipeline(folders_of(pipeline))) {
+    return with_companions({.file = pipeline});
+  }
+  PORTICO_ASSIGN(ModelFile file, find_model_at(place));
   return with_companions({.file = std::move(file)});
 }
 
 auto plan_of_folder(const fs::path& folder) -> Result<ModelPlan> {
   PORTICO_ASSIGN(const Listing listing, list_folder(folder));
   ModelPlan plan{.versions = numbered_folders(listing), .read_version = read_version};
-  if (plan.versions.empty()) {
+  if (plan.versions.empty() && describes_pipeline({{listing}})) {
+    plan.versions = {{1, folder / settings_file}};  // Not the folder, where any stray file would count as a change.
+  } else if (plan.versions.empty()) {
     PORTICO_ASSIGN(const ModelFile file, model_file_in(listing));
     plan.versions = {{1, file.path}};
   }
@@ -101,6 +107,11 @@ auto with_amendment(ModelEntry entry, std::function<Result<void>(ModelSpec&)> am
     return plan;
   };
   return entry;
+}
+
+auto find_model_at(const fs::path& place) -> Result<ModelFile> {
+  std::error_code ignored;
+  return fs::is_directory(place, ignored) ? list_folder(place).and_then(model_file_in) : identify_model_file(place);
 }
 
 auto no_model_in(const Listing& listing) -> Failure {

@@ -170,12 +170,12 @@ def test_a_shape_too_large_for_memory_fails_only_its_model(tmp_path):
 def mixed_config(tmp_path):
     write_versions(tmp_path / "m", 4)
     models = {"m": {"allow_cache": True}, "state": {"stateful": True}, "remote": {"base_path": "gs://bucket/m"}}
-    pipeline = {"name": "dag", "inputs": [], "nodes": [], "outputs": []}
+    pipeline = {"name": "dag", "inputs": [], "nodes": [{"type": "custom", "library_name": "ocr"}], "outputs": []}
     lists = {"pipeline_config_list": [pipeline], "mediapipe_config_list": [{"name": "graph"}]}
     return write_config(tmp_path, models, monitoring={"metrics": {"enable": True}}, **lists)
 
 
-REFUSED = {"state": "stateful models", "remote": "remote storage", "dag": "pipelines", "graph": "MediaPipe graphs"}
+REFUSED = {"state": "stateful models", "remote": "remote storage", "dag": "library 'ocr'", "graph": "MediaPipe graphs"}
 
 
 def test_what_is_not_supported_is_listed_with_its_reason(mixed_config):

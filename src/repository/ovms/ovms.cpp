@@ -17,6 +17,7 @@
 #include "repository/ovms/model_folder.h"
 #include "repository/ovms/model_keys.h"
 #include "repository/ovms/notation.h"
+#include "repository/ovms/pipeline_keys.h"
 #include "repository/yaml_keys.h"
 
 namespace portico::ovms {
@@ -34,6 +35,7 @@ struct Servable {
 };
 
 struct Config {
+  fs::path file;
   std::vector<Servable> servables;
   std::map<std::string, std::size_t> positions;
   std::vector<std::string> notes;
@@ -87,8 +89,12 @@ auto refuse_each(const Value& list, Config& config, std::string_view reason) -> 
   return {};
 }
 
-auto refuse_pipelines(const Value& list, Config& config) -> Result<void> {
-  return refuse_each(list, config, "pipelines are not supported; call the pipeline's models from the client");
+auto read_pipelines(const Value& list, Config& config) -> Result<void> {
+  PORTICO_ASSIGN(const auto items, items_of(list));
+  const auto as_settings = [](ModelSpec spec) { return ModelSettings{.spec = std::move(spec)}; };
+  for (const Value& item : items)
+    PORTICO_TRY(add(config, item, read_pipeline(item, config.file).transform(as_settings)));
+  return {};
 }
 
 /// What uses a library is refused by name.
@@ -110,15 +116,15 @@ constexpr auto monitoring_keys = std::to_array<Key<Config>>({
 
 constexpr auto config_keys = std::to_array<Key<Config>>({
     {"model_config_list", read_models},
-    {"pipeline_config_list", refuse_pipelines},
+    {"pipeline_config_list", read_pipelines},
     {"mediapipe_config_list", [](auto& value, auto& config) { return refuse_each(value, config, no_mediapipe); }},
     {"custom_node_library_config_list", pass_over},
     {"custom_loader_config_list", pass_over},
     {"monitoring", [](auto& value, auto& config) { return yaml::read_map(value, monitoring_keys, config); }},
 });
 
-auto read_config(const Value& root) -> Result<Config> {
-  Config config;
+auto read_config(const Value& root, const fs::path& file) -> Result<Config> {
+  Config config{file};
   if (!root.is(Kind::map)) return root.expected("an object with 'model_config_list'");
   PORTICO_TRY(yaml::read_map(root, config_keys, config));
   if (!member(root, "model_config_list")) return root.problem("'model_config_list' is missing; it may be []");
@@ -134,6 +140,12 @@ void hand_over_notes(Config& config, const fs::path& path) {
     first->settings->spec.notes.push_back(std::format("{}, {}", quote(path.native()), note));
     first->text += note;
   }
+}
+
+auto entry_of_pipeline(std::string name, const ModelSpec& spec) -> ModelEntry {
+  const ModelPlan plan{.versions = {{1, spec.file.path}},
+                       .read_version = [spec](auto, const auto&) -> Result<ModelSpec> { return spec; }};
+  return {.name = std::move(name), .read_plan = [plan] -> Result<ModelPlan> { return plan; }};
 }
 
 auto node_of_flag(std::string_view flag, std::string_view text) -> Result<yaml::Node> {
@@ -168,12 +180,14 @@ auto is_config(const fs::path& path) -> bool {
 
 auto list_config(const fs::path& path) -> Result<std::vector<ModelEntry>> {
   PORTICO_ASSIGN(const yaml::Node root, read_json_tree(path));
-  PORTICO_ASSIGN(Config config, read_config(Value{root}).transform_error(std::bind_front(in_file, path)));
+  PORTICO_ASSIGN(Config config, read_config(Value{root}, path).transform_error(std::bind_front(in_file, path)));
   hand_over_notes(config, path);
 
   std::vector<ModelEntry> entries;
   for (auto& [name, settings, text] : config.servables) {
-    if (settings) {
+    if (settings && settings->spec.file.format == Format::pipeline) {
+      entries.push_back(entry_of_pipeline(name, settings->spec));
+    } else if (settings) {
       entries.push_back(entry_of(*std::move(settings), path.parent_path()));
     } else {
       const Failure failure{in_file(path, settings.error())};
