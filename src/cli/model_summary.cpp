@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <format>
 #include <iterator>
+#include <variant>
 
 #include "base/text.h"
+#include "serving/pipeline_spec.h"
 
 namespace portico::cli {
 namespace {
@@ -23,6 +25,25 @@ auto notes_on(const TensorSpec& tensor) -> std::string {
   return notes;
 }
 
+/// "find, lines (for each item: crop, read)".
+auto list_steps(const PipelineSpec& pipeline) -> std::string {
+  std::string list;
+  for (const StepSpec& step : pipeline.steps) {
+    list += (list.empty() ? "" : ", ") + printable(step.name);
+    std::string detail = std::ranges::any_of(step.inputs, &Feed::each) ? "for each item" : "";
+    if (const auto* group = std::get_if<SharedPipeline>(&step.target)) {
+      detail += (detail.empty() ? "" : ": ") + list_steps(*group->spec);
+    }
+    if (!detail.empty()) list += " (" + detail + ")";
+  }
+  return list.empty() ? "no steps" : list;
+}
+
+auto how_it_runs(const ModelSpec& spec) -> std::string {
+  if (!spec.pipelines.empty()) return "pipeline of " + list_steps(*spec.pipelines.begin()->second.spec);
+  return std::format("{} on {}, {}, {}", name_of(spec.file.format), spec.engine, spec.device, name_of(spec.precision));
+}
+
 }  // namespace
 
 auto summarize(const ModelVersion& model, const Aliases& aliases) -> std::string {
@@ -37,8 +58,7 @@ auto summarize(const ModelVersion& model, const Aliases& aliases) -> std::string
   for (const auto& [alias, number] : aliases) {
     if (number == spec.version) version += " or " + alias;
   }
-  std::string text = std::format("{}, version {}: {} on {}, {}, {}\n", printable(spec.name), version,
-                                 name_of(spec.file.format), spec.engine, spec.device, name_of(spec.precision));
+  std::string text = std::format("{}, version {}: {}\n", printable(spec.name), version, how_it_runs(spec));
   const auto add_line = [&](std::string_view kind, const TensorSpec& tensor) {
     std::format_to(std::back_inserter(text), "  {:8}  {:{}}  {}{}\n", kind, printable(tensor.name), width,
                    describe(tensor), notes_on(tensor));

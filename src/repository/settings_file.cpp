@@ -16,6 +16,7 @@
 #include "repository/detect_keys.h"
 #include "repository/image_keys.h"
 #include "repository/labels.h"
+#include "repository/pipeline_keys.h"
 #include "repository/yaml_keys.h"
 
 namespace portico {
@@ -159,6 +160,8 @@ auto check_versions_place(const Value& value, Model& model) -> Result<void> {
   return value.problem("it concerns the whole model; move it to the portico.yaml beside the numbered folders");
 }
 
+auto read_pipeline_of(const Value& value, Model& model) -> Result<void>;
+
 constexpr auto model_keys = std::to_array<Key<Model>>({
     {"engine", [](auto& value, auto& model) { return store(model.spec.engine, value.name("an engine's name")); }},
     {"device", [](auto& value, auto& model) { return store(model.spec.device, value.name("a device's name")); }},
@@ -167,7 +170,17 @@ constexpr auto model_keys = std::to_array<Key<Model>>({
     {"versions", check_versions_place},
     {"inputs", read_inputs},
     {"outputs", read_outputs},
+    {"pipeline", read_pipeline_of},
 });
+
+auto read_pipeline_of(const Value& value, Model& model) -> Result<void> {
+  const auto read_labels = [&](const Value& list) { return labels(list, model); };
+  const auto read_settings = [&](const Value& settings, ModelSpec& spec) {
+    Model part{spec, model.folders, model.file};
+    return yaml::read_map(settings, model_keys, part);
+  };
+  return read_pipeline(value, {model.folders, model.file, read_labels, read_settings}, model.spec);
+}
 
 auto is_misnamed(const fs::path& path) -> bool {
   constexpr std::array<std::string_view, 4> spellings{settings_file, "portico.yml", "portico.yaml.txt",

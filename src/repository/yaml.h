@@ -33,6 +33,7 @@ class Value {
 
   auto is(Node::Kind kind) const -> bool { return node_->kind == kind; }
   auto key() const -> std::string_view { return node_->key; }
+  auto line() const -> int { return node_->line; }
   auto size() const -> std::size_t { return node_->children.size(); }
 
   /// Empty unless it is a scalar.

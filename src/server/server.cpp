@@ -1,8 +1,10 @@
 #include "server/server.h"
 
+#include <functional>
 #include <utility>
 
 #include "base/resources.h"
+#include "pipeline/loader.h"
 #include "protocols/admin/admin.h"
 #include "protocols/kserve/kserve.h"
 #include "protocols/mindspore/mindspore.h"
@@ -16,9 +18,6 @@ namespace portico {
 namespace {
 
 auto apply(const ModelOverrides& overrides, std::size_t model_count, ModelSpec& spec) -> Result<void> {
-  spec.engine = overrides.engine.value_or(spec.engine);
-  spec.device = overrides.device.value_or(spec.device);
-  spec.python = overrides.python.value_or(spec.python);
   if ((overrides.image || overrides.labels) && model_count > 1) {
     return invalid("--image and --labels need a single model, but there are {}; put them in each one's portico.yaml",
                    model_count);
@@ -83,11 +82,25 @@ void Server::add_source(Source source, ModelControl::Done done) {
 
 auto Server::load(ModelSpec spec) -> Result<ModelHandle> {
   PORTICO_TRY(apply(settings_.overrides, catalog_.size(), spec));
+  return load_unlisted(std::move(spec));
+}
+
+/// Loads a pipeline's parts too, to which only the flags about where models run apply.
+auto Server::load_unlisted(ModelSpec spec) -> Result<ModelHandle> {
+  const ModelOverrides& overrides = settings_.overrides;
+  spec.engine = overrides.engine.value_or(spec.engine);
+  spec.device = overrides.device.value_or(spec.device);
+  spec.python = overrides.python.value_or(spec.python);
+
+  const ServingResources resources{
+      .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token()},
+      .budget = budget_,
+      .limits = {settings_.max_pixels, settings_.limits.max_request_size}};
+  if (spec.file.format == Format::pipeline) {
+    return load_pipeline(std::move(spec), {catalog_, resources, std::bind_front(&Server::load_unlisted, this)});
+  }
   PORTICO_ASSIGN(Engine * engine, engines_.choose(spec));
-  return load_model(std::move(spec), *engine,
-                    {.queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token()},
-                     .budget = budget_,
-                     .limits = {settings_.max_pixels, settings_.limits.max_request_size}});
+  return load_model(std::move(spec), *engine, resources);
 }
 
 void Server::drain(TimePoint deadline) {

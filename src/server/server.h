@@ -48,6 +48,7 @@ class Server {
 
  private:
   auto load(ModelSpec spec) -> Result<ModelHandle>;
+  auto load_unlisted(ModelSpec spec) -> Result<ModelHandle>;
 
   ServerSettings settings_;
   std::stop_source stopping_;
