@@ -5,7 +5,7 @@
 """Puts PP-OCR's detector and recogniser beside the portico.yaml that chains them.
 
     uv run examples/ocr/get_models.py
-    portico infer examples/ocr page.jpg
+    portico infer examples/ocr page.jpg --output text
 
 A SOURCE is a repository on Hugging Face or a folder, laid out as PaddlePaddle's ONNX exports are: inference.onnx, and
 for a recogniser inference.yml. The defaults are PaddlePaddle's own, under Apache 2.0.
