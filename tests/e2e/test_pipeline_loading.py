@@ -140,6 +140,18 @@ def test_swapping_a_steps_model_under_load_fails_no_request_and_frees_the_old_on
         assert "'a_pipeline' version 1 is serving" not in server.log, "new weights alone load no pipeline again"
 
 
+def test_loading_a_pipeline_loads_its_models(tmp_path):
+    put_models(tmp_path, "double")
+    put_pipeline(tmp_path / "a_pipeline", calling("inner"))
+    put_pipeline(tmp_path / "inner", calling("double"))
+    with Server(tmp_path, "--allow-admin") as server, closing(Http1(server)) as http:
+        for name in "double", "a_pipeline":
+            assert http.post("/v2/repository/models/double/unload", b"").status == 200
+            assert_mentions(ask(server), "failed to load", "'double' is not loaded")
+            assert http.post(f"/v2/repository/models/{name}/load", b"").status == 200
+            assert ask(server) == 2
+
+
 def test_a_change_to_a_part_is_served(tmp_path):
     folder = tmp_path / "a_pipeline"
     put(folder / "part.onnx", model("double"))

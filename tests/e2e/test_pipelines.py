@@ -85,6 +85,19 @@ PIPELINES = {
           bad: {model: pick, inputs: at}
         outputs: {good: good, bad: bad}
     """,
+    "cascade": """
+        inputs: [x]
+        steps:
+          rows:
+            each: {row: x}
+            steps:
+              first: {builtin: top_k, options: {labels: labels.txt}, inputs: row}
+              is_sure: {builtin: compare, options: {at_least: 2}, inputs: first.scores}
+              flipped: {model: negate, inputs: row, unless: is_sure}
+              second: {builtin: top_k, options: {labels: labels.txt}, inputs: flipped}
+            outputs: {label: [second.labels, first.labels]}
+        outputs: {label: rows}
+    """,
     "one_picture": calling("small_picture"),
     "two_pictures": """
         inputs: [x]
@@ -102,6 +115,7 @@ def repository(tmp_path_factory):
     put_models(folder, *GRAPHS)
     for name, body in PIPELINES.items():
         put_pipeline(folder / name, body)
+    put(folder / "cascade/labels.txt", "left\nright\n")
     put(folder / "parts/first.onnx", model("double"))
     put(folder / "parts/second/model.onnx", model("negate"))
     put(folder / "parts/second/labels.txt", "left\nright\n")
@@ -123,6 +137,7 @@ def server(repository):
     """One thread and short queues, where waiting for a step or flooding a model would show."""
     with Server(repository, "--threads=1", "--max-queue=16") as server:
         assert "cannot be served" not in server.log
+        assert "without labels" not in server.log
         yield server
 
 
@@ -243,6 +258,12 @@ def test_a_condition_picks_a_branch(client):
 def test_a_condition_in_a_group_filters_items(rest):
     assert_array_equal(rest.infer("filter", {"x": X})["y"], 2 * X[[0, 2]])
     assert rest.infer("filter", {"x": X[1:2]})["y"].shape == (0, 2)
+
+
+@pytest.mark.parametrize("repeats", [0, 1, 40])
+def test_built_in_steps_decide_for_each_item(rest, repeats):
+    labels = rest.infer("cascade", {"x": np.tile(X, (repeats, 1))})["label"]
+    assert labels.ravel().tolist() == [b"right", b"left", b"left"] * repeats
 
 
 def test_an_input_that_is_left_out_skips_its_steps(rest):

@@ -12,6 +12,7 @@
 
 #include "repository/in_folder.h"
 #include "rollout/text_models.h"
+#include "serving/pipeline_spec.h"
 #include "support/results.h"
 
 namespace portico::testing {
@@ -55,6 +56,22 @@ class Deploying : public InFolder {
   std::unique_ptr<Deployment> deployment;
   Catalog catalog;
 };
+
+TEST_F(Deploying, AskingForAPipelineLoadsItsModelsFirstAndNoOthers) {
+  write("all/step/1/model", "step");
+  write("all/other/1/model", "other");
+  const PipelineSpec pipeline{.steps = {{.name = "call", .target = ModelReference{"step"}}}};
+  const ModelSpec spec{.pipelines = {{"", {std::make_shared<const PipelineSpec>(pipeline)}}}};
+  const ModelPlan plan{.versions = {{1, "none"}}, .read_version = [&](auto, const auto&) { return spec; }};
+  const ModelEntry entry{.name = "chain", .read_plan = [&] { return plan; }};
+  std::vector<std::string> loaded;
+  load = [&](ModelSpec model) {
+    loaded.push_back(model.name);
+    return load_text(std::move(model));
+  };
+  must(start({.only = {{"chain"}}}, {{.list = [&] { return std::vector{entry}; }}, folder_of_models("all")}));
+  EXPECT_THAT(loaded, ElementsAre("step", "chain"));
+}
 
 TEST_F(Deploying, ReadinessFollowsItsRuleAndThenStays) {
   write("all/good/1/model", "good");

@@ -1,0 +1,1 @@
+portico_test(pipeline SOURCES pipeline_test.cpp USES pipeline)
