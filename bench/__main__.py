@@ -5,13 +5,20 @@ import os
 import signal
 import sys
 
-from bench import embedding, images, protocols, rollouts
+from bench import embedding, images, pipelines, protocols, rollouts
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
 
 # A suite is a module with `add_arguments(group)` and `run(arguments, cores)`, which returns Markdown.
-SUITES = {"serving": serving, "protocols": protocols, "images": images, "embedding": embedding, "rollouts": rollouts}
+SUITES = {
+    "serving": serving,
+    "protocols": protocols,
+    "pipelines": pipelines,
+    "images": images,
+    "embedding": embedding,
+    "rollouts": rollouts,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
