@@ -1,5 +1,6 @@
 portico_library(backend
-  SOURCES class_names.cpp graph_review.cpp library_message.cpp mapped_file.cpp replica.cpp row_flow.cpp signature.cpp
+  SOURCES class_names.cpp graph_review.cpp hosted.cpp library_message.cpp mapped_file.cpp replica.cpp row_flow.cpp
+          signature.cpp
   USES tensor
   PRIVATE absl::strings Boost::headers)
 

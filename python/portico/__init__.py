@@ -1,0 +1,1 @@
+"""The parts of Portico that are written in Python."""

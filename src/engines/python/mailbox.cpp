@@ -1,0 +1,39 @@
+#include "engines/python/mailbox.h"
+
+#include <utility>
+
+#include <sys/eventfd.h>
+
+namespace portico::python {
+
+auto Mailbox::open() -> Result<std::shared_ptr<Mailbox>> {
+  PORTICO_ASSIGN(Descriptor bell, Descriptor::checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "watch a worker"));
+  return std::make_shared<Mailbox>(std::move(bell));
+}
+
+void Mailbox::post(Task task) {
+  std::unique_lock lock{mutex_};
+  if (is_closed_) return;
+  tasks_.push_back(std::move(task));
+  if (tasks_.size() > 1) return;
+  lock.unlock();
+  eventfd_write(bell_.get(), 1);
+}
+
+void Mailbox::run_all() {
+  eventfd_t rings = 0;
+  eventfd_read(bell_.get(), &rings);
+  std::unique_lock lock{mutex_};
+  std::vector<Task> tasks = std::exchange(tasks_, {});
+  lock.unlock();
+  for (Task& task : tasks) task();
+}
+
+void Mailbox::close() {
+  std::vector<Task> dropped;  // After the lock, since what they hold may post as it goes.
+  const std::scoped_lock lock{mutex_};
+  is_closed_ = true;
+  dropped.swap(tasks_);
+}
+
+}  // namespace portico::python

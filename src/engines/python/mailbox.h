@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/executor.h"
+#include "engines/python/descriptor.h"
+
+namespace portico::python {
+
+/// Tasks for a thread that sleeps in `poll`. Any thread may post.
+class Mailbox final : public Executor {
+ public:
+  static auto open() -> Result<std::shared_ptr<Mailbox>>;
+  explicit Mailbox(Descriptor bell) : bell_{std::move(bell)} {}
+
+  /// Readable while tasks wait.
+  auto descriptor() const -> int { return bell_.get(); }
+
+  void post(Task task) override;
+  void run_all();
+
+  /// Drops the tasks that wait, and all later ones.
+  void close();
+
+ private:
+  Descriptor bell_;
+  std::mutex mutex_;
+  std::vector<Task> tasks_;
+  bool is_closed_ = false;
+};
+
+}  // namespace portico::python
