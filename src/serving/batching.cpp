@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <optional>
 
+#include "serving/model_spec.h"
 #include "tensor/rows.h"
 
 namespace portico {
 namespace {
+
+// Batching that nobody asked for saves a run's fixed cost, which is worth only a little copying.
+constexpr std::size_t largest_automatic_batch = 512UZ << 10;
+constexpr std::size_t largest_declared_batch = 256UZ << 20;
 
 /// Inputs that differ in rows rely on broadcasting, which a neighbour's rows would upset.
 auto is_made_of_rows(const Request& request) -> bool {
@@ -17,26 +22,37 @@ auto is_made_of_rows(const Request& request) -> bool {
 }
 
 auto have_like_inputs(const Request& first, const Request& second) -> bool {
-  return std::ranges::equal(first.inputs, second.inputs, [](const NamedTensor& one, const NamedTensor& other) {
-    return one.name == other.name && have_like_rows(one.tensor, other.tensor);
-  });
+  return first.signature == second.signature &&
+         std::ranges::equal(first.inputs, second.inputs, [](const NamedTensor& one, const NamedTensor& other) {
+           return one.name == other.name && have_like_rows(one.tensor, other.tensor);
+         });
 }
 
 }  // namespace
 
+auto limits_of_batches(const ModelSpec& spec, const Signature& allowed) -> BatchLimits {
+  std::int64_t rows = std::min(static_cast<std::int64_t>(spec.batching.max_rows), most_rows(allowed));
+  if (spec.declared.max_rows > 0) rows = std::min(rows, spec.declared.max_rows);
+  const bool is_declared = spec.batching.mode == BatchingSpec::Mode::declared;
+  return {rows, is_declared ? largest_declared_batch : largest_automatic_batch};
+}
+
 BatchPlan::BatchPlan(const Request& first, BatchLimits limits) : first_{&first}, room_{limits} {
-  if (!is_made_of_rows(first) || !take_room(first)) room_ = {};
+  if (!(room_.counts_requests || is_made_of_rows(first)) || !take_room(first)) room_ = {};
 }
 
 auto BatchPlan::try_add(const Request& request) -> bool {
-  return !is_full() && is_made_of_rows(request) && have_like_inputs(*first_, request) && take_room(request);
+  if (is_full()) return false;
+  return (room_.counts_requests || (is_made_of_rows(request) && have_like_inputs(*first_, request))) &&
+         take_room(request);
 }
 
 auto BatchPlan::take_room(const Request& request) -> bool {
   std::size_t bytes = 0;
   for (const NamedTensor& input : request.inputs) bytes += input.tensor.data.view.size();
-  if (rows_of(request) > room_.rows || bytes > room_.bytes) return false;
-  room_.rows -= rows_of(request);
+  const std::int64_t rows = room_.counts_requests ? 1 : rows_of(request);
+  if (rows > room_.rows || bytes > room_.bytes) return false;
+  room_.rows -= rows;
   room_.bytes -= bytes;
   return true;
 }

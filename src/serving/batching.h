@@ -14,7 +14,13 @@ namespace portico {
 struct BatchLimits {
   std::int64_t rows = 0;
   std::size_t bytes = 0;
+  bool counts_requests = false;  ///< Each request is one row, and any may share, since they are never joined.
 };
+
+struct ModelSpec;
+
+/// For a model whose batching is on, and whose requests must fit `allowed`.
+auto limits_of_batches(const ModelSpec& spec, const Signature& allowed) -> BatchLimits;
 
 /// Decides which requests join a batch. It keeps a reference to the first.
 class BatchPlan {

@@ -67,6 +67,10 @@ auto JobQueue::take_batch(BatchLimits limits) -> std::vector<Job> {
   });
 }
 
+auto JobQueue::take_all() -> std::vector<Job> {
+  return take_if(jobs_.size(), [](const Job&, const auto&) { return true; });
+}
+
 auto JobQueue::review(TimePoint now) -> std::vector<Job> {
   for (Job& job : jobs_) job.goes_last = job.goes_last || now >= job.goes_last_at;
   if (!std::ranges::is_sorted(jobs_, {}, place_of)) std::ranges::stable_sort(jobs_, {}, place_of);

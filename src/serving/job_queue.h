@@ -28,6 +28,8 @@ class JobQueue {
   /// Removes the first job, and those near the front that can share its batch.
   auto take_batch(BatchLimits limits) -> std::vector<Job>;
 
+  auto take_all() -> std::vector<Job>;
+
   /// Removes the abandoned jobs, and moves late ones behind the others of their priority.
   auto review(TimePoint now) -> std::vector<Job>;
 

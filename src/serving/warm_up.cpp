@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <future>
 #include <map>
 #include <memory>
 #include <ranges>
@@ -9,7 +10,6 @@
 
 #include "base/text.h"
 #include "serving/samples.h"
-#include "serving/single_response.h"
 #include "serving/translator.h"
 #include "serving/validation.h"
 #include "tensor/strings.h"
@@ -40,6 +40,18 @@ class RunAtOnce final : public Stage {
 
  private:
   Runner& runner_;
+};
+
+/// Takes any number of responses.
+class OutcomeSink final : public Sink {
+ public:
+  auto outcome() -> std::future<Result<void>> { return outcome_.get_future(); }
+
+  void deliver(Response /*response*/) override {}
+  void complete(Result<void> outcome) override { outcome_.set_value(std::move(outcome)); }
+
+ private:
+  std::promise<Result<void>> outcome_;
 };
 
 auto count_elements(DType type, Bytes data) -> Result<std::size_t> {
@@ -118,30 +130,40 @@ auto make_request(const WarmUp& warm_up, const Signature& signature, std::size_t
   return request;
 }
 
-auto run(const WarmUp& warm_up, Servable& model, OwnThread& thread, std::size_t max_bytes) -> Result<void> {
-  PORTICO_ASSIGN(const Request request, make_request(warm_up, model.signature(), max_bytes));
-  Result<void> outcome;
-  for (std::size_t turn = 0; turn < warm_up.count && outcome; ++turn) {
-    model.submit(request, single_response([&](const Result<Response>& answer) {
-                   if (!answer) outcome = Failure{answer.error()};
-                 }));
+auto run(const Request& request, std::size_t count, Servable& model, OwnThread& thread) -> Result<void> {
+  for (std::size_t turn = 0; turn < count; ++turn) {
+    auto sink = std::make_unique<OutcomeSink>();
+    auto outcome = sink->outcome();
+    model.submit(request, std::move(sink));
     thread.run_all();
+    PORTICO_TRY(outcome.get());
   }
-  return outcome;
+  return {};
 }
 
 }  // namespace
 
 auto run_warm_ups(const std::vector<WarmUp>& warm_ups, Runner& runner, const DeclaredView& view,
                   const Adaptation& adaptation, const ServingResources& resources) -> Result<std::vector<std::string>> {
+  return run_warm_ups(warm_ups, std::make_shared<RunAtOnce>(runner), view, adaptation, resources, never);
+}
+
+auto run_warm_ups(const std::vector<WarmUp>& warm_ups, std::shared_ptr<Stage> model, const DeclaredView& view,
+                  const Adaptation& adaptation, const ServingResources& resources, TimePoint deadline)
+    -> Result<std::vector<std::string>> {
   std::vector<std::string> notes;
   if (warm_ups.empty()) return notes;
 
   OwnThread thread;
-  const auto model = make_adapter(make_translator(std::make_shared<RunAtOnce>(runner), view), adaptation, {},
+  const auto front = make_adapter(make_translator(std::move(model), view), adaptation, {},
                                   {{thread, resources.queues.alarms}, resources.budget, resources.limits});
   for (const WarmUp& warm_up : warm_ups) {
-    const auto outcome = run(warm_up, *model, thread, resources.limits.max_tensor_bytes);
+    const auto outcome =
+        make_request(warm_up, front->signature(), resources.limits.max_tensor_bytes).and_then([&](Request request) {
+          request.deadline = deadline;
+          request.cancellation = resources.queues.stopping;
+          return run(request, warm_up.count, *front, thread);
+        });
     if (outcome) continue;
     Error error = outcome.error().within("warm-up " + quote(warm_up.name) + " failed");
     if (warm_up.must_succeed) return Failure{std::move(error)};

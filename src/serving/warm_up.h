@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,5 +15,10 @@ namespace portico {
 /// Returns a note for each failure that is allowed.
 auto run_warm_ups(const std::vector<WarmUp>& warm_ups, Runner& runner, const DeclaredView& view,
                   const Adaptation& adaptation, const ServingResources& resources) -> Result<std::vector<std::string>>;
+
+/// The same for a model that answers on another thread, which is waited for. `deadline` is that of each request.
+auto run_warm_ups(const std::vector<WarmUp>& warm_ups, std::shared_ptr<Stage> model, const DeclaredView& view,
+                  const Adaptation& adaptation, const ServingResources& resources, TimePoint deadline)
+    -> Result<std::vector<std::string>>;
 
 }  // namespace portico

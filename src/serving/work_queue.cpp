@@ -13,17 +13,22 @@ WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy, Serve serve)
       serve_{std::move(serve)},
       waiting_{std::move(policy.order), resources_.max_queue} {}
 
+WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy)
+    : WorkQueue{std::move(resources), std::move(policy), nullptr} {
+  resources_.concurrency = 0;
+}
+
 void WorkQueue::push(Job job) {
   const TimePoint now = job.waiting_since;  // Near enough, and spares reading the clock.
   Lock lock{mutex_};
   std::vector<Job> abandoned;
-  Result<void> room = waiting_.check_room(job.request);
+  Result<void> room = is_open_ ? waiting_.check_room(job.request) : is_open_;
   if (!room) {
     abandoned = waiting_.review(now);
     if (!abandoned.empty()) room = waiting_.check_room(job.request);
   }
   if (room) {
-    if (delay_.longest > Duration::zero()) watch_for_stops(job);
+    if (delay_.longest > Duration::zero() || (!serve_ && idle_takers_.empty())) watch_for_stops(job);
     review_by(waiting_.push(std::move(job)));
     unlock_and_call_worker(lock);
   } else {
@@ -46,7 +51,42 @@ void WorkQueue::end_turn() {
   unlock_and_call_worker(lock);  // From the back of the pool's line.
 }
 
-/// No worker looks at a batch while it waits, so none would see a caller leave or the server stop.
+auto WorkQueue::take(Executor& taker) -> std::vector<Job> {
+  Lock lock{mutex_};
+  std::erase(idle_takers_, &taker);
+  const auto limits = due_batch();
+  if (!limits) {
+    idle_takers_.push_back(&taker);
+    return {};
+  }
+  std::vector<Job> batch = waiting_.take_batch(*limits);
+  unlock_and_call_worker(lock);
+  return batch;
+}
+
+void WorkQueue::withdraw(Executor& taker) {
+  Lock lock{mutex_};
+  std::erase(idle_takers_, &taker);
+  unlock_and_call_worker(lock);  // It may have been the one that was called.
+}
+
+auto WorkQueue::close(Error reason) -> std::vector<Job> {
+  const std::scoped_lock lock{mutex_};
+  is_open_ = Failure{std::move(reason)};
+  return waiting_.take_all();
+}
+
+void WorkQueue::reopen() {
+  const std::scoped_lock lock{mutex_};
+  is_open_ = {};
+}
+
+auto WorkQueue::check_open() -> Result<void> {
+  const std::scoped_lock lock{mutex_};
+  return is_open_;
+}
+
+/// Nobody looks at a batch while it waits to fill or for a taker, so none would see a caller leave or the server stop.
 void WorkQueue::watch_for_stops(Job& job) {
   const auto review_soon = [&workers = resources_.workers, queue = weak_from_this()] {
     workers.post([queue] {
@@ -76,6 +116,10 @@ auto WorkQueue::due_batch() -> std::optional<BatchLimits> {
 }
 
 void WorkQueue::unlock_and_call_worker(Lock& lock) {
+  if (!idle_takers_.empty() && due_batch()) {
+    idle_takers_.back()->post([] {});  // Under the lock, since one that has withdrawn may be gone.
+    idle_takers_.pop_back();
+  }
   const bool needs_worker = turns_ < resources_.concurrency && due_batch();
   if (needs_worker) ++turns_;
   lock.unlock();

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <stop_token>
+#include <vector>
 
 #include "base/alarm_clock.h"
 #include "base/executor.h"
@@ -38,12 +39,24 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
 
   WorkQueue(QueueResources resources, QueuePolicy policy, Serve serve);
 
+  /// One that is served through `take` instead, by threads of its own.
+  WorkQueue(QueueResources resources, QueuePolicy policy);
+
   /// Ends the job at once if the queue is full, and at its deadline or timeout if it is still waiting then.
   void push(Job job);
 
   /// Lets the caller stand in for one of the workers, if not all are busy, until it calls `end_turn`.
   auto try_begin_turn() -> bool;
   void end_turn();
+
+  /// The batch that is due. If there is none, `taker` gets an empty task when there is, unless it withdraws first.
+  auto take(Executor& taker) -> std::vector<Job>;
+  void withdraw(Executor& taker);
+
+  /// Returns the waiting jobs, and refuses new ones with `reason` until it is reopened.
+  auto close(Error reason) -> std::vector<Job>;
+  void reopen();
+  auto check_open() -> Result<void>;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -66,6 +79,8 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   JobQueue waiting_;
   TimePoint next_review_ = never;
   unsigned turns_ = 0;  // Begun, or posted to the workers.
+  std::vector<Executor*> idle_takers_;
+  Result<void> is_open_;
   std::optional<std::stop_callback<Task>> on_stopping_;
 };
 

@@ -1,0 +1,73 @@
+#include "serving/catalog_caller.h"
+
+#include <utility>
+
+#include "serving/readiness.h"
+
+namespace portico {
+namespace {
+
+/// Keeps the model loaded, and names it in errors.
+class PinningSink final : public Sink {
+ public:
+  PinningSink(ModelHandle model, std::unique_ptr<Sink> next) : model_{std::move(model)}, next_{std::move(next)} {}
+
+  void deliver(Response response) override { next_->deliver(std::move(response)); }
+  void complete(Result<void> outcome) override {
+    next_->complete(
+        outcome.transform_error([this](const Error& error) { return about_model(model_->spec.name, error); }));
+  }
+
+ private:
+  ModelHandle model_;
+  std::unique_ptr<Sink> next_;
+};
+
+class CatalogCaller final : public ModelCaller {
+ public:
+  explicit CatalogCaller(const ServingApi& api) : api_{api} {}
+
+  void submit(const Target& target, Request request, bool takes_stream, std::unique_ptr<Sink> sink) override {
+    const auto model = api_.catalog.find(target.model, target.version);
+    if (!model) {
+      sink->complete(Failure{model.error()});
+      return;
+    }
+    sink = std::make_unique<PinningSink>(*model, std::move(sink));
+    if ((*model)->default_signature().streams && !takes_stream) {
+      (*model)->count_refusal();
+      sink->complete(fail(Errc::unsupported, "it streams its responses; call it as a decoupled model"));
+      return;
+    }
+    (*model)->submit(std::move(request), std::move(sink));
+  }
+
+  void check_ready(const Target& target, Done done) override {
+    if (const auto model = api_.catalog.find(target.model, target.version)) {
+      portico::check_ready(**model, std::move(done));
+    } else {
+      done(Failure{model.error()});
+    }
+  }
+
+  void load(std::string model, Done done) override {
+    api_.permissions.load_models ? api_.control.load(std::move(model), std::move(done))
+                                 : done(api_.permissions.load_models);
+  }
+
+  void unload(std::string model, Done done) override {
+    api_.permissions.load_models ? api_.control.unload(std::move(model), std::move(done))
+                                 : done(api_.permissions.load_models);
+  }
+
+ private:
+  ServingApi api_;
+};
+
+}  // namespace
+
+auto make_catalog_caller(const ServingApi& api) -> std::shared_ptr<ModelCaller> {
+  return std::make_shared<CatalogCaller>(api);
+}
+
+}  // namespace portico
