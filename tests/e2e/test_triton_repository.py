@@ -49,9 +49,8 @@ model_warmup { name: "from a file" batch_size: 1
 """
 REFUSED = {
     "sequence": ('platform: "onnxruntime_onnx" max_batch_size: 8 sequence_batching {}', "sequence batching"),
-    "script": ('backend: "python"', "'python'"),
+    "loader": ('backend: "dali"', "'dali'"),
     "plan": ('platform: "tensorrt_plan"', "'tensorrt'"),
-    "ensemble": ('platform: "ensemble" ensemble_scheduling { step { model_name: "simple" } }', "ensembles"),
 }
 
 

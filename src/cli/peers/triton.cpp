@@ -120,7 +120,7 @@ class CommandLine {
     PORTICO_TRY(parse_flags(app_, spell_out(arguments)));
     // Triton would take the GPU unasked, so its users expect that.
     if (std::error_code ignored; !settings().overrides.device && std::filesystem::exists("/dev/nvidiactl", ignored)) {
-      command_.notes.emplace_back("only ONNX models with KIND_GPU in their instance_group use this machine's GPU");
+      command_.notes.emplace_back("only models with KIND_GPU in their instance_group use this machine's GPU");
     }
     return command_;
   }
@@ -151,7 +151,7 @@ class CommandLine {
     add("--model-namespacing", has_namespaces_, boolean,
         "Start even if two models share a name; neither is served [false]");
     add("--backend-config", backend_settings_, "[BACKEND,]KEY=VALUE",
-        "Repeatable; only default-max-batch-size has an effect")
+        "Repeatable; only default-max-batch-size and python's stub-timeout-seconds count")
         ->take_all()
         ->allow_extra_args(false);
     add("--model-config-name", options_.config_name, "NAME", "Prefer each model's configs/NAME.pbtxt");
@@ -255,12 +255,17 @@ class CommandLine {
 
   void read_backend_settings() {
     constexpr std::string_view size_key = "default-max-batch-size=";
+    constexpr std::string_view timeout_key = "stub-timeout-seconds=";
     bool has_others = false;
     for (std::string_view setting : backend_settings_) {
       std::string backend;
       if (const std::size_t comma = setting.find(','); comma < setting.find('=')) {
         backend = setting.substr(0, comma);
         setting.remove_prefix(comma + 1);
+      }
+      if (backend == "python" && setting.starts_with(timeout_key)) {
+        options_.python_patience = setting.substr(timeout_key.size());
+        continue;
       }
       if (!setting.starts_with(size_key)) {
         has_others = true;
@@ -270,7 +275,9 @@ class CommandLine {
       if (!size) throw CLI::ValidationError{"--backend-config", "default-max-batch-size must be from 0 to 65535"};
       options_.default_max_batch_sizes[backend] = *size;
     }
-    if (has_others) note("--backend-config", "the engines are built in, and read only default-max-batch-size");
+    if (has_others)
+      note("--backend-config",
+           "the engines are built in, and read only default-max-batch-size and stub-timeout-seconds");
   }
 
   void choose_models() {

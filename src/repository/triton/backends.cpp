@@ -12,7 +12,9 @@
 
 #include "base/text.h"
 #include "repository/model_file.h"
+#include "repository/triton/ensemble.h"
 #include "repository/triton/fastdeploy.h"
+#include "repository/triton/python.h"
 #include "repository/triton/scheduling.h"
 
 namespace portico::triton {
@@ -190,7 +192,41 @@ auto open_graphdef(const fs::path& path, ModelSpec& spec) -> Result<void> {
   return open_as(Format::frozen_graph, path, spec);
 }
 
-constexpr std::string_view export_torch = "export it with torch.onnx.export, and use the backend onnxruntime";
+// PyTorch.
+
+/// A line of "TYPE NAME" for each.
+auto list_tensors(std::span<const DeclaredTensor> tensors) -> std::string {
+  std::string lines;
+  for (const DeclaredTensor& tensor : tensors) {
+    lines += std::format("{} {}\n", tensor.type ? name_of(*tensor.type) : "", tensor.name);
+  }
+  return lines;
+}
+
+/// TorchScript has no types, and no names for its results, so its runner takes them from the config.
+auto configure_pytorch(const Config& config, ModelSpec& spec) -> Result<void> {
+  constexpr std::array parameters{Parameter{"INTRA_OP_THREAD_COUNT", threads_of_one_run}};
+  spec.engine_properties["inputs"] = list_tensors(spec.declared.inputs);
+  spec.engine_properties["outputs"] = list_tensors(spec.declared.outputs);
+  return read_parameters(config, parameters, spec);
+}
+
+// Python. Its parameters are the model's own.
+
+auto configure_python(const Config& config, ModelSpec& spec) -> Result<void> {
+  spec.declared.streams = config.message.model_transaction_policy().decoupled();
+  return {};
+}
+
+auto open_python(const fs::path& path, ModelSpec& spec) -> Result<void> {
+  return open_as(Format::python_model, path, spec);
+}
+
+/// An ensemble is all in its config.
+constexpr Backend ensemble{.platform = ensemble_platform,
+                           .configure = configure_ensemble,
+                           .open = [](const fs::path&, ModelSpec&) { return Result<void>{}; },
+                           .keeps_file_name = true};
 
 /// Where a version has the files of several, the first wins.
 constexpr auto backends = std::to_array<Backend>({
@@ -207,9 +243,12 @@ constexpr auto backends = std::to_array<Backend>({
      .platform = "tensorrt_plan",
      .file = "model.plan",
      .remedy = "serve the ONNX file that the plan was built from, with the backend onnxruntime"},
-    {.name = "pytorch", .platform = "pytorch_libtorch", .file = "model.pt", .remedy = export_torch},
-    {.name = "pytorch", .platform = "torch_aoti", .file = "model.pt2", .remedy = export_torch},
-    {.name = "python", .file = "model.py", .remedy = "export the model to ONNX, or move this step to the client"},
+    {"pytorch", "pytorch_libtorch", "model.pt", configure_pytorch, open_any},
+    {.name = "pytorch",
+     .platform = "torch_aoti",
+     .file = "model.pt2",
+     .remedy = "save it as TorchScript, or save it with torch.export.save and serve that file without a config"},
+    {python_backend, "", "model.py", configure_python, open_python},
 });
 
 /// The backends that go with all that the config says.
@@ -232,17 +271,19 @@ auto candidates_for(const Config& config) -> Result<std::vector<const Backend*>>
                                            quote(name));
   }
   if (name.empty()) {
-    return Key{config}["platform"].refuse(
-        std::format("the platform {}", quote(platform)),
-        "its platforms are onnxruntime_onnx, tensorflow_savedmodel and tensorflow_graphdef");
+    return Key{config}["platform"].refuse(std::format("the platform {}", quote(platform)),
+                                          "its platforms are ensemble, onnxruntime_onnx, pytorch_libtorch, "
+                                          "tensorflow_savedmodel and tensorflow_graphdef");
   }
-  return Key{config}["backend"].refuse(std::format("the backend {}", quote(name)),
-                                       "its backends are onnxruntime, openvino, tensorflow and fastdeploy");
+  return Key{config}["backend"].refuse(
+      std::format("the backend {}", quote(name)),
+      "its backends are onnxruntime, openvino, tensorflow, fastdeploy, pytorch and python");
 }
 
 }  // namespace
 
 auto named_backend(const Config& config) -> Result<const Backend*> {
+  if (is_ensemble(config)) return &ensemble;
   PORTICO_ASSIGN(const auto candidates, candidates_for(config));
   const Backend& first = *candidates.front();
   const inference::ModelConfig& given = config.message;

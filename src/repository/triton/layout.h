@@ -19,6 +19,8 @@ struct Options {
 
   /// What auto-completion gives a model that can take batches, by backend. The empty name stands for the rest.
   std::map<std::string, std::size_t> default_max_batch_sizes;
+
+  std::string python_patience;  ///< In seconds, as the Python engine takes it. Empty for the default.
 };
 
 }  // namespace portico::triton

@@ -19,7 +19,9 @@
 #include "repository/settings_file.h"
 #include "repository/triton/backends.h"
 #include "repository/triton/config_file.h"
+#include "repository/triton/ensemble.h"
 #include "repository/triton/gaps.h"
+#include "repository/triton/python.h"
 #include "repository/triton/scheduling.h"
 #include "repository/triton/tensors.h"
 #include "repository/version_keys.h"
@@ -115,7 +117,7 @@ auto completed_config(const Model& model, const Backend& backend) -> inference::
       wire.max_batch_size() > 0) {
     wire.mutable_dynamic_batching()->add_preferred_batch_size(wire.max_batch_size());
   }
-  if (wire.instance_group().empty()) wire.add_instance_group()->set_name(wire.name());
+  if (wire.instance_group().empty() && !is_ensemble(*model.config)) wire.add_instance_group()->set_name(wire.name());
   for (int index = 0; Group& group : *wire.mutable_instance_group()) {
     if (group.name().empty()) group.set_name(std::format("{}_{}", wire.name(), index));
     if (group.kind() == Group::KIND_AUTO) group.set_kind(Group::KIND_CPU);
@@ -160,6 +162,8 @@ auto read_version(const Model& model, std::int64_t /*version*/, const fs::path& 
   spec.platform = wire.platform().empty() ? wire.backend() : wire.platform();
   spec.wire_config = serialize_in_order(wire);
   apply_default_max_batch_size(model, *backend, spec);
+  PORTICO_TRY(backend->name == python_backend ? brief_python_model(config, model.folder.path, model.options, spec)
+                                              : refuse_python_features(config));
   PORTICO_TRY(backend->configure(config, spec));
   if (auto opened = backend->open(path, spec); !opened) {
     if (opened.error().code != Errc::not_found || backend->keeps_file_name) return Failure{opened.error()};
@@ -178,6 +182,7 @@ auto read_shared_settings(Model& model) -> Result<void> {
   ModelSpec& spec = model.spec;
   PORTICO_TRY(refuse_unsupported(config));
   PORTICO_ASSIGN(const Backend* backend, named_backend(config));
+  if (backend && backend->name != python_backend) PORTICO_TRY(refuse_python_features(config));
 
   const std::string& name = config.message.name();
   if (const std::string expected = name_of_folder(model.folder.path); !name.empty() && name != expected) {

@@ -76,8 +76,7 @@ TEST_F(TritonBackend, RefusesTheOthersByName) {
   EXPECT_EQ(read("").error().code, Errc::unsupported);
   const Cases cases{
       {"platform: 'tensorrt_plan'", "platform: Portico does not support the backend 'tensorrt'; serve the ONNX file"},
-      {"backend: 'pytorch'", "torch.onnx.export"},
-      {"default_model_filename: 'model.py'", "the backend 'python'"},
+      {"platform: 'torch_aoti'", "TorchScript"},
       {"backend: 'dali'", "the backend 'dali'"},
       {"platform: 'caffe2_netdef'", "the platform 'caffe2_netdef'"},
       {"backend: 'openvino'" + parameter("CPU_EXTENSION_PATH", "ops.so"), "custom operator libraries"},

@@ -101,7 +101,6 @@ TEST_F(TritonConfig, RefusesAHugeFile) {
 TEST_F(TritonConfig, RefusesByNameWhatWouldChangeAnswers) {
   const Cases cases{
       {"name: 'wrong' sequence_batching {}", "sequence batching"},
-      {"platform: 'ensemble' ensemble_scheduling { step { model_name: 'a' } }", "ensembles"},
       {"model_transaction_policy { decoupled: true }", "decoupled"},
       {"model_repository_agents { agents { name: 'checksum' } }", "agents"},
       {"model_operations { op_library_filename: 'ops.so' }", "custom operator"},
