@@ -1,4 +1,6 @@
+#include <cstdint>
 #include <string>
+#include <variant>
 
 #include "base/text.h"
 #include "protocols/kserve/grpc_codec.h"
@@ -15,12 +17,25 @@ void mark_final(ModelInferResponse& wire, bool is_final) {
   (*wire.mutable_parameters())["triton_final_response"].set_bool_param(is_final);
 }
 
+struct SetParameter {
+  inference::InferParameter& wire;
+
+  void operator()(bool value) const { wire.set_bool_param(value); }
+  void operator()(std::int64_t value) const { wire.set_int64_param(value); }
+  void operator()(std::uint64_t value) const { wire.set_uint64_param(value); }
+  void operator()(double value) const { wire.set_double_param(value); }
+  void operator()(const std::string& value) const { wire.set_string_param(as_utf8(value)); }
+};
+
 auto encode(const ModelVersion& model, const ReplyForm& form, const Response& response, bool is_streamed) -> ByteQueue {
   thread_local ModelInferResponse wire;  // Keeps its allocations.
   wire.Clear();
   wire.set_model_name(model.spec.name);
   wire.set_model_version(std::to_string(model.spec.version));
   if (!form.id.empty()) wire.set_id(form.id);
+  for (const auto& [name, value] : response.parameters) {
+    std::visit(SetParameter{(*wire.mutable_parameters())[as_utf8(name)]}, value);
+  }
   if (is_streamed) mark_final(wire, response.last);
   for (const auto& [name, tensor] : response.outputs) {
     auto& output = *wire.add_outputs();

@@ -10,6 +10,7 @@ using transport::GrpcCall;
 struct UnaryReplier {
   GrpcCall call;
 
+  static auto begin_stream() -> bool { return false; }
   void answer(const ModelVersion& model, const ReplyForm& form, const Response& response) const {
     call.reply(encode_grpc(model, form, response));
   }

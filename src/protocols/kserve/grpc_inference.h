@@ -11,7 +11,8 @@ namespace portico::kserve {
 
 /// Decodes a ModelInferRequest, on a worker if it is large, and submits it. Unless the call is cancelled first, exactly
 /// one of `replier.answer(model, form, response)` and `replier.refuse(id, error)` follows, on any thread.
-/// `replier.call` is the call that the message came on.
+/// `replier.call` is the call that the message came on. If the model streams, `replier.begin_stream()` comes first and
+/// says whether it takes that; then answers that are not the last may come before the one.
 template <class Replier>
 void infer(const Services& services, transport::Payload message, Replier replier) {
   auto split = split_request(message.bytes.view);
@@ -33,6 +34,7 @@ void infer(const Services& services, transport::Payload message, Replier replier
       replier.refuse(inference.form.id, decoded.error());
       return;
     }
+    if (inference.model->default_signature().streams) inference.form.takes_stream = replier.begin_stream();
     submit(inference, std::move(message.lease), services.workers,
            [own = std::move(replier)](const ModelVersion& model, const ReplyForm& form, const Result<Response>& reply) {
              reply ? own.answer(model, form, *reply) : own.refuse(form.id, reply.error());

@@ -1,6 +1,8 @@
 #include "protocols/kserve/inference.h"
 
 #include <algorithm>
+#include <memory>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -31,6 +33,52 @@ auto shape_output(NamedTensor& output, const OutputForm& wanted, const ModelVers
   PORTICO_ASSIGN(output.tensor, classify(output.tensor, spec_of(output, model), model.row_axis, wanted.classes));
   return {};
 }
+
+/// Makes the timeout a deadline, unless the model's queue refuses no request of that priority for being late.
+void apply_timeout(Inference& inference) {
+  Request& request = inference.request;
+  if (inference.timeout >= request.deadline) return;
+  const QueueSpec& queue = inference.model->spec.queue;
+  if (queue.rule_for(queue.priority_for(request.priority)).late_goes_last) return;
+  request.deadline = inference.timeout;
+  inference.form.has_queue_timeout = true;
+}
+
+/// Passes on each response, and then exactly one last response or error.
+class StreamSink final : public Sink {
+ public:
+  StreamSink(ModelHandle model, ReplyForm form, Lease lease, detail::OnEachReply on_reply)
+      : model_{std::move(model)}, form_{std::move(form)}, lease_{std::move(lease)}, on_reply_{std::move(on_reply)} {}
+
+  void deliver(Response response) override {
+    if (response.last) {
+      last_ = std::move(response);
+    } else {
+      pass_on(std::move(response));
+    }
+  }
+
+  void complete(Result<void> outcome) override {
+    form_.is_silent = !last_ && !form_.wants_empty_final;
+    pass_on(std::move(outcome).transform([this] { return std::move(last_).value_or(Response{}); }));
+  }
+
+ private:
+  void pass_on(Result<Response> answer) {
+    if (has_ended_) return;
+    ReplyForm form = form_;
+    answer = shape_reply(std::move(answer), *model_, form);
+    has_ended_ = !answer || answer->last;
+    on_reply_(*model_, form, std::move(answer));
+  }
+
+  ModelHandle model_;
+  ReplyForm form_;
+  Lease lease_;
+  detail::OnEachReply on_reply_;
+  std::optional<Response> last_;
+  bool has_ended_ = false;
+};
 
 }  // namespace
 
@@ -80,12 +128,17 @@ auto spec_of(const NamedTensor& output, const ModelVersion& model) -> const Tens
   return specs[*index_of(specs, output.name)];
 }
 
-auto shape_reply(Result<Response> answer, const ModelVersion& model, const ReplyForm& form) -> Result<Response> {
+auto shape_reply(Result<Response> answer, const ModelVersion& model, ReplyForm& form) -> Result<Response> {
   if (!answer) {
     Error error = about_model(model.spec.name, answer.error());
     // Clients that set `timeout` expect its expiry to look like overload.
     if (form.has_queue_timeout && error.code == Errc::deadline_exceeded) error.code = Errc::unavailable;
     return Failure{std::move(error)};
+  }
+  if (answer->outputs.size() < form.outputs.size()) {
+    std::erase_if(form.outputs, [&](const OutputForm& wanted) {
+      return !std::ranges::contains(answer->outputs, wanted.name, &NamedTensor::name);
+    });
   }
   if (form.outputs.empty()) std::ranges::sort(answer->outputs, {}, &NamedTensor::name);
   for (std::size_t index = 0; index < form.outputs.size(); ++index) {
@@ -96,13 +149,23 @@ auto shape_reply(Result<Response> answer, const ModelVersion& model, const Reply
   return answer;
 }
 
-void detail::apply_timeout(Inference& inference) {
-  Request& request = inference.request;
-  if (inference.timeout >= request.deadline) return;
-  const QueueSpec& queue = inference.model->spec.queue;
-  if (queue.rule_for(queue.priority_for(request.priority)).late_goes_last) return;
-  request.deadline = inference.timeout;
-  inference.form.has_queue_timeout = true;
+void detail::prepare(Inference& inference) {
+  apply_timeout(inference);
+  ReplyForm& form = inference.form;
+  if (!form.id.empty()) inference.request.id = form.id;
+  for (auto&& [output, wanted] : std::views::zip(form.outputs, inference.request.outputs)) output.name = wanted.name;
+}
+
+void detail::submit_to_streaming_model(Inference& inference, Lease lease, OnEachReply on_reply) {
+  const ModelHandle model = inference.model;
+  if (!inference.form.takes_stream) {
+    const Error error{Errc::unsupported,
+                      "it is decoupled: it streams its responses; call it over gRPC's ModelStreamInfer"};
+    on_reply(*model, inference.form, Failure{refusal(*model, error)});
+    return;
+  }
+  model->submit(std::move(inference.request),
+                std::make_unique<StreamSink>(model, std::move(inference.form), std::move(lease), std::move(on_reply)));
 }
 
 auto detail::bytes_in_windows(const Inference& inference) -> std::uint64_t {

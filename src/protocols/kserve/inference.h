@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -32,6 +33,7 @@ struct OutputForm {
   std::optional<bool> binary;
   std::size_t classes = 0;  ///< If not 0, this many of its best classes instead of its values.
   Window window;            ///< If it has a region, the values go there.
+  std::string name;         ///< Set as the request is submitted.
 };
 
 enum class Delivery { json, binary, shared_memory };
@@ -44,7 +46,10 @@ struct ReplyForm {
   std::size_t top = 0;              ///< If not 0, the whole reply is this many best classes of the one output.
   std::size_t files = 0;            ///< How many were posted for one input, in place of JSON.
   bool has_queue_timeout = false;
-  std::stop_token abandoned;  ///< Set only if shared memory is used.
+  bool takes_stream = false;       ///< The call can carry any number of responses.
+  bool wants_empty_final = false;  ///< The end of a stream is told even if no response comes with it.
+  bool is_silent = false;          ///< This is such an end, and it is not to be told.
+  std::stop_token abandoned;       ///< Set only if shared memory is used.
 
   auto uses_shared_memory() const -> bool {
     return std::ranges::any_of(outputs, [](const OutputForm& output) { return output.window.region != nullptr; });
@@ -90,13 +95,17 @@ auto check_form(const Inference& inference) -> Result<void>;
 /// The output of a response.
 auto spec_of(const NamedTensor& output, const ModelVersion& model) -> const TensorSpec&;
 
-/// Gives the model's answer the form that the client asked for.
-auto shape_reply(Result<Response> answer, const ModelVersion& model, const ReplyForm& form) -> Result<Response>;
+/// Gives the model's answer the form that the client asked for. Outputs that the answer lacks are taken off `form`.
+auto shape_reply(Result<Response> answer, const ModelVersion& model, ReplyForm& form) -> Result<Response>;
 
 namespace detail {
 
-/// Makes the timeout a deadline, unless the model's queue refuses no request of that priority for being late.
-void apply_timeout(Inference& inference);
+using OnEachReply = std::move_only_function<void(const ModelVersion&, const ReplyForm&, Result<Response>)>;
+
+/// Settles what the request and the form need to know of each other.
+void prepare(Inference& inference);
+
+void submit_to_streaming_model(Inference& inference, Lease lease, OnEachReply on_reply);
 
 /// How much may be copied to and from shared memory. Vast windows count for less, so that the sum cannot overflow.
 auto bytes_in_windows(const Inference& inference) -> std::uint64_t;
@@ -106,7 +115,11 @@ auto open_windows(Inference& inference, Lease& lease) -> Result<void>;
 
 template <class OnReply>
 void submit_filled(Inference& inference, Lease lease, OnReply on_reply) {
-  apply_timeout(inference);
+  prepare(inference);
+  if (inference.model->default_signature().streams) [[unlikely]] {
+    submit_to_streaming_model(inference, std::move(lease), std::move(on_reply));
+    return;
+  }
   const ModelHandle model = inference.model;
   model->submit(
       std::move(inference.request),
@@ -119,7 +132,8 @@ void submit_filled(Inference& inference, Lease lease, OnReply on_reply) {
 }  // namespace detail
 
 /// Uses up the inference, holding `lease` until `on_reply(model, form, Result<Response>)` has been called. That may
-/// not happen if it is cancelled. `caller_loop` must be set if this is an I/O thread.
+/// not happen if it is cancelled. If the form takes a stream, responses that are not the last may come before.
+/// `caller_loop` must be set if this is an I/O thread.
 template <class OnReply>
 void submit(Inference& inference, Lease lease, Executor& workers, OnReply on_reply) {
   if (!inference.uses_shared_memory()) [[likely]] {

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "base/text.h"
+#include "tensor/json_writer.h"
 
 namespace portico::kserve {
 namespace {
@@ -45,11 +46,32 @@ auto apply_request_parameter(Parameter parameter, Inference& inference) -> Resul
   } else if (parameter.name == "timeout") {
     PORTICO_ASSIGN(const std::uint64_t microseconds, parameter_as_count(parameter));
     if (microseconds > 0) inference.timeout = deadline_in(std::chrono::duration<double, std::micro>{microseconds});
-  } else if (parameter.name != "triton_enable_empty_final_response") {
+  } else if (parameter.name == "triton_enable_empty_final_response") {
+    inference.form.wants_empty_final = parameter_as_flag(parameter).value_or(false);
+  } else {
     PORTICO_TRY(check_sequence_parameter(parameter));
     request.parameters.push_back(std::move(parameter));
   }
   return check_entry_count(request.parameters.size(), "parameters");
+}
+
+void append_parameters(std::string& text, std::span<const Parameter> parameters) {
+  if (parameters.empty()) return;
+  text += R"("parameters":{)";
+  for (const auto& [name, value] : parameters) {
+    append_json_string(text, as_utf8(name));
+    text += ':';
+    if (const auto* string = std::get_if<std::string>(&value)) {
+      append_json_string(text, as_utf8(*string));
+    } else if (const auto* number = std::get_if<double>(&value)) {
+      json::append_number(text, *number);
+    } else {
+      text += std::visit([](const auto& held) { return std::format("{}", held); }, value);
+    }
+    text += ',';
+  }
+  text.back() = '}';
+  text += ',';
 }
 
 auto WindowParameters::apply(const Parameter& parameter) -> Result<void> {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ auto parameter_as_count(const Parameter& parameter) -> Result<std::uint64_t>;
 
 /// Those that the protocol does not use up go to the model.
 auto apply_request_parameter(Parameter parameter, Inference& inference) -> Result<void>;
+
+/// A response's, as a member of a JSON object with its comma, if there are any.
+void append_parameters(std::string& text, std::span<const Parameter> parameters);
 
 /// Gathers the parameters that put a tensor in shared memory, and passes over others.
 class WindowParameters {

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "protocols/kserve/calls/calls.h"
+#include "serving/readiness.h"
 #include "transport/protobuf_method.h"
 
 namespace portico::kserve {
@@ -21,10 +22,14 @@ auto server_ready(Services& services, const wire::ServerReadyRequest&) -> Result
 }
 
 /// An unknown model is "not ready" too, because clients that poll raise on any error.
-auto model_ready(Services& services, const wire::ModelReadyRequest& request) -> Result<wire::ModelReadyResponse> {
-  wire::ModelReadyResponse reply;
-  reply.set_ready(services.catalog.find(request.name(), request.version()).has_value());
-  return reply;
+void model_ready(Services& services, const wire::ModelReadyRequest& request, Answer<wire::ModelReadyResponse> answer) {
+  auto tell = [answer = std::move(answer)](const Result<void>& readiness) mutable {
+    wire::ModelReadyResponse reply;
+    reply.set_ready(readiness.has_value());
+    answer(std::move(reply));
+  };
+  const auto model = services.catalog.find(request.name(), request.version());
+  model ? check_ready(**model, std::move(tell)) : tell(Failure{model.error()});
 }
 
 template <class Call>

@@ -126,17 +126,19 @@ auto model_config(Services& services, const wire::ModelConfigRequest& request) -
 
   config.set_name(spec.name);
   if (config.platform().empty()) config.set_platform(spec.platform.empty() ? spec.engine : spec.platform);
-  if (config.backend().empty()) config.set_backend(spec.engine);
+  const bool is_ensemble = config.has_ensemble_scheduling();
+  if (config.backend().empty() && !is_ensemble) config.set_backend(spec.engine);
   if (!spec.wire_config.empty() && !config.has_version_policy()) {
     config.mutable_version_policy()->mutable_latest()->set_num_versions(1);
   }
-  if (config.default_model_filename().empty()) {
+  if (config.default_model_filename().empty() && !is_ensemble) {
     config.set_default_model_filename(as_utf8(spec.file.path.filename().native()));
   }
   config.set_max_batch_size(as_int32(max_batch_size(*model)));
   complete_tensors(*model, config);
   complete_batching(*model, config);
   complete_instances(spec, config);
+  if (model->default_signature().streams) config.mutable_model_transaction_policy()->set_decoupled(true);
   return reply;
 }
 

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "protocols/kserve/calls/calls.h"
 #include "protocols/kserve/calls/message_json.h"
+#include "serving/readiness.h"
 
 namespace portico::kserve {
 namespace {
@@ -122,12 +123,22 @@ auto as_trace_settings(Json message) -> Json {
   return settings;
 }
 
-auto model_readiness(const Catalog& catalog, const HttpRequest& request) -> HttpResponse {
+void tell_readiness(const Catalog& catalog, const HttpRequest& request, const HttpResponder& responder) {
   const std::string& name = request.captures[0];
+  const auto tell = [name, responder](const Result<void>& readiness) {
+    responder.respond(
+        readiness
+            ? json_response({{"name", name}, {"ready", true}})
+            : json_response({{"name", name}, {"ready", false}, {"error", as_utf8(readiness.error().message)}}, 503));
+  };
   const auto model = catalog.find(name, request.captures.size() > 1 ? request.captures[1] : std::string_view{});
-  if (model) return json_response({{"name", name}, {"ready", true}});
-  if (model.error().code == Errc::not_found) return error_response(model.error());
-  return json_response({{"name", name}, {"ready", false}, {"error", as_utf8(model.error().message)}}, 503);
+  if (model) {
+    check_ready(**model, tell);
+  } else if (model.error().code == Errc::not_found) {
+    responder.respond(error_response(model.error()));
+  } else {
+    tell(Failure{model.error()});
+  }
 }
 
 /// These answer by their status, which messages have no place for.
@@ -141,7 +152,7 @@ void add_health_routes(transport::Router& router, const Catalog& catalog) {
               }});
   for (const char* pattern : {"/v2/models/{name}/ready", "/v2/models/{name}/versions/{version}/ready"}) {
     router.add({"GET", pattern, [&catalog](const HttpRequest& request, const HttpResponder& responder) {
-                  responder.respond(model_readiness(catalog, request));
+                  tell_readiness(catalog, request, responder);
                 }});
   }
 }
