@@ -43,6 +43,9 @@ void add_hardware_flags(CLI::App& app, ServerSettings& settings) {
   app.add_option("--device", settings.overrides.device,
                  "cpu, cuda[:N], or an OpenVINO device such as GPU. It outranks every model's settings")
       ->type_name("NAME");
+  app.add_option("--python", settings.overrides.python,
+                 "The interpreter or environment of models that run in Python. It outranks their settings [python3]")
+      ->type_name("PATH");
   app.add_option("--threads", settings.threads, "Cores to use [those that affinity and the cgroup quota allow]")
       ->type_name("N")
       ->check(CLI::Range{1, 4096}.description(""));

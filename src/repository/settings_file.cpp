@@ -154,6 +154,14 @@ auto read_outputs(const Value& value, Model& model) -> Result<void> {
   return {};
 }
 
+/// A bare name that the model's folder lacks is left for the PATH.
+auto interpreter(const Value& value, const Model& model) -> Result<std::string> {
+  PORTICO_ASSIGN(const fs::path name, value.name("a Python interpreter, or an environment's folder"));
+  std::error_code ignored;
+  const fs::path path = fs::absolute(model.file.parent_path() / name, ignored);
+  return name.has_parent_path() || fs::exists(path, ignored) ? path : name;
+}
+
 /// version_keys.h reads it.
 auto check_versions_place(const Value& value, Model& model) -> Result<void> {
   if (model.file == model.folders.listings.back().path / settings_file) return {};
@@ -164,6 +172,7 @@ auto read_pipeline_of(const Value& value, Model& model) -> Result<void>;
 
 constexpr auto model_keys = std::to_array<Key<Model>>({
     {"engine", [](auto& value, auto& model) { return store(model.spec.engine, value.name("an engine's name")); }},
+    {"python", [](auto& value, auto& model) { return store(model.spec.python, interpreter(value, model)); }},
     {"device", [](auto& value, auto& model) { return store(model.spec.device, value.name("a device's name")); }},
     {"precision", [](auto& value, auto& model) { return store(model.spec.precision, precision(value)); }},
     {"batching", [](auto& value, auto& model) { return store(model.spec.batching, batching(value)); }},

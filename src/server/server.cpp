@@ -12,7 +12,8 @@
 #include "repository/labels.h"
 #include "repository/model_entry.h"
 #include "rollout/deployment.h"
-#include "serving/loader.h"
+#include "serving/adapter.h"
+#include "serving/catalog_caller.h"
 
 namespace portico {
 namespace {
@@ -99,8 +100,8 @@ auto Server::load_unlisted(ModelSpec spec) -> Result<ModelHandle> {
   if (spec.file.format == Format::pipeline) {
     return load_pipeline(std::move(spec), {catalog_, resources, std::bind_front(&Server::load_unlisted, this)});
   }
-  PORTICO_ASSIGN(Engine * engine, engines_.choose(spec));
-  return load_model(std::move(spec), *engine, resources);
+  return engines_.load(std::move(spec), resources,
+                       make_catalog_caller({catalog_, *deployment_, settings_.permissions, decoding_}));
 }
 
 void Server::drain(TimePoint deadline) {
@@ -111,6 +112,7 @@ void Server::drain(TimePoint deadline) {
 
 void Server::stop(TimePoint deadline) {
   drain(deadline);
+  engines_.stop();
   deployment_->stop();
   workers_.finish();
   alarms_.stop();

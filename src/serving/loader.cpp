@@ -18,10 +18,6 @@ namespace {
 
 using Mode = BatchingSpec::Mode;
 
-// Batching that nobody asked for saves a run's fixed cost, which is worth only a little copying.
-constexpr std::size_t largest_automatic_batch = 512UZ << 10;
-constexpr std::size_t largest_declared_batch = 256UZ << 20;
-
 struct CoreShare {
   unsigned replicas;
   unsigned threads;
@@ -51,12 +47,6 @@ auto decide_batching(const ModelSpec& spec, const GraphFacts& facts, Trials& tri
   }
   if (may_try && trials.rows_affect_each_other()) return {false, "rows affected each other in a trial batch"};
   return {true, mode == Mode::declared ? "the settings declare rows independent" : "the graph keeps rows apart"};
-}
-
-auto batch_limits(const ModelSpec& spec, const Signature& allowed) -> BatchLimits {
-  std::int64_t rows = std::min(static_cast<std::int64_t>(spec.batching.max_rows), most_rows(allowed));
-  if (spec.declared.max_rows > 0) rows = std::min(rows, spec.declared.max_rows);
-  return {rows, spec.batching.mode == Mode::declared ? largest_declared_batch : largest_automatic_batch};
 }
 
 auto load_network(const ModelSpec& spec, const std::string& signature, Engine& engine, CoreShare share)
@@ -92,7 +82,7 @@ auto serve(std::unique_ptr<Network> network, ModelSpec& spec, unsigned replicas,
   BatchingStatus batching = decide_batching(spec, facts, trials);
   SchedulePolicy policy{.queue = {.order = spec.queue}, .loops_take_turns = spec.replicas || spec.threads};
   if (batching.on) {
-    policy.queue.batch = batch_limits(spec, view.model);
+    policy.queue.batch = limits_of_batches(spec, view.model);
     policy.queue.delay = {spec.batching.max_delay, spec.batching.preferred_rows};
   }
   if (!compiles_each_shape(spec.edits)) {

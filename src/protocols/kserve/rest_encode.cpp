@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "protocols/kserve/classes.h"
+#include "protocols/kserve/parameters.h"
 #include "protocols/kserve/rest_codec.h"
 #include "tensor/json_writer.h"
 
@@ -65,6 +66,7 @@ auto encode_rest(const ModelVersion& model, const ReplyForm& form, const Respons
     return {.body = ByteQueue{std::move(text) + '}'}};
   }
 
+  append_parameters(text, response.parameters);
   text += R"("outputs":[)";
   for (std::size_t index = 0; index < response.outputs.size(); ++index) {
     if (index > 0) text += ',';
