@@ -52,11 +52,6 @@ class Keyed(nn.Module):
         return {"difference": terms["left"] - terms["right"], "left": terms["left"]}
 
 
-class Double(nn.Module):
-    def forward(self, x):
-        return x * 2
-
-
 def tensors(arrays):
     return tuple(map(torch.from_numpy, arrays.values()))
 
@@ -87,7 +82,7 @@ def main(folder):
     record(folder / "nested", inputs, {"total": result["total"], "parts_0": result["parts"][0], "parts_1": 3})
     export("nested", Nested(), arguments, {"shift": shift})
 
-    for network in (Options(), Keyed(), Double()):
+    for network in (Options(), Keyed()):
         script(network).save(folder / f"{type(network).__name__.lower()}.pt")
 
 
