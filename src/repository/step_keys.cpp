@@ -1,6 +1,8 @@
 #include "repository/step_keys.h"
 
+#include <algorithm>
 #include <array>
+#include <string>
 #include <utility>
 
 #include "base/text.h"
@@ -71,7 +73,13 @@ auto is_last(const Value& value) -> Result<bool> {
   return yaml::choose<bool>(value, {{"first", false}, {"last", true}});
 }
 
-/// A file of labels cannot hold one, since its lines are trimmed.
+/// A file's lines are trimmed, which leaves nothing of the one that holds a space.
+auto read_characters(const Value& value, Labelled<CtcDecodeStep>& ctc) -> Result<void> {
+  PORTICO_TRY(ctc.read_labels(value));
+  if (value.is(yaml::Node::Kind::scalar)) std::ranges::replace(ctc.step.labels, std::string{}, std::string{" "});
+  return {};
+}
+
 auto add_space(const Value& value, CtcDecodeStep& step) -> Result<void> {
   PORTICO_ASSIGN(const bool is_wanted, value.boolean());
   if (is_wanted && !step.labels.empty()) step.labels.emplace_back(" ");
@@ -79,7 +87,7 @@ auto add_space(const Value& value, CtcDecodeStep& step) -> Result<void> {
 }
 
 constexpr auto ctc_keys = std::to_array<Key<Labelled<CtcDecodeStep>>>({
-    {"labels", [](auto& value, auto& ctc) { return ctc.read_labels(value); }},
+    {"labels", read_characters},
     {"add_space", [](auto& value, auto& ctc) { return add_space(value, ctc.step); }},
     {"blank", [](auto& value, auto& ctc) { return store(ctc.step.blank_is_last, is_last(value)); }},
 });

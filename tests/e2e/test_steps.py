@@ -27,10 +27,12 @@ PIPELINES = {
     "compare": ("compare", {"at_least": 0.7, "below": 2}),
     "crop": ("crop", {}),
     "ctc": ("ctc_decode", {"labels": list("abcdefghijklmnopqr\u00e9"), "add_space": True}),
+    "ctc_file": ("ctc_decode", {"add_space": True, "labels": "characters.txt"}),
     "ctc_blank_last": ("ctc_decode", {"labels": ["a", "b"], "blank": "last"}),
     "decode": ("decode_image", {}),
     "regions": ("find_regions", {"expand": 0, "max_regions": 4}),
     "expanded_regions": ("find_regions", {}),
+    "framed_regions": ("find_regions", {"expand": 0}, "frame"),
     "nms": ("nms", {"iou": 0.5, "min_score": 0.1}),
     "normalise": ("resize", {"size": [20, 30], "color": "bgr", "divide_by": 255, "mean": 0.5, "std": 0.25}),
     "letterbox": ("resize", {"size": [64, 64], "fit": "letterbox", "pad": 7} | PIXELS),
@@ -43,8 +45,9 @@ PIPELINES = {
 CAT = np.asarray(photograph())
 
 
-def make_pipeline(folder, builtin, options):
+def make_pipeline(folder, builtin, options, *optional_inputs):
     inputs, outputs = (names.split() for names in PORTS.get(builtin, ("x", "y")))
+    inputs += optional_inputs
     step = {"builtin": builtin, "options": options, "inputs": {name: name for name in inputs}}
     pipeline = {"inputs": inputs, "steps": {"only": step}, "outputs": {name: f"only.{name}" for name in outputs}}
     folder.mkdir()
@@ -55,8 +58,9 @@ def make_pipeline(folder, builtin, options):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     root = tmp_path_factory.mktemp("steps")
-    for name, (builtin, options) in PIPELINES.items():
-        make_pipeline(root / name, builtin, options)
+    for name, step in PIPELINES.items():
+        make_pipeline(root / name, *step)
+    (root / "ctc_file/characters.txt").write_bytes("\ufeffa\r\n \r\n\u3000\r\nb\r\n".encode())
     with Server(root, "--max-pixels=1000000") as server:
         yield server
 
@@ -73,6 +77,13 @@ class TestDecodeImage:
         exif[ExifTags.Base.Orientation] = 8
         image = call("decode", data=files(encode(photograph(), exif=exif)))["image"]
         np.testing.assert_array_equal(image, np.rot90(CAT)[None], strict=True)
+
+    def test_no_files_give_no_pictures(self, call):
+        assert call("decode", data=files())["image"].shape == (0, 0, 0, 3)
+
+    def test_pictures_of_different_sizes_are_refused(self, call):
+        with refused(Status.INVALID, "element 1", "5 x 4", "send them apart"):
+            call("decode", data=files(encode(Image.new("L", (4, 4))), encode(Image.new("L", (5, 4)))))
 
     def test_the_limit_on_pixels_holds(self, call):
         with refused(Status.TOO_LARGE, "1001 x 1000", "--max-pixels"):
@@ -107,8 +118,11 @@ class TestResize:
         boxes = call("restore", boxes=np.float32([[8, 20, 40, 30], [-5, 0, 70, 64]]), frame=reply["frame"])["boxes"]
         assert boxes.tolist() == [[32, 16, 160, 56], [0, 0, 256, 128]]
 
-    def test_no_pictures_give_none(self, call):
-        assert call("normalise", image=CAT[None][:0])["image"].shape == (0, 3, 20, 30)
+    @pytest.mark.parametrize("size", [(0, 0), (7, 9)])
+    def test_no_pictures_give_none(self, call, size):
+        reply = call("normalise", image=np.zeros((0, *size, 3), np.uint8))
+        assert reply["image"].shape == (0, 3, 20, 30)
+        assert call("restore", boxes=np.zeros((0, 4), np.float32), frame=reply["frame"])["boxes"].shape == (0, 4)
 
     def test_bad_sizes_are_refused(self, call):
         with refused(Status.INVALID, "0 pixels"):
@@ -168,8 +182,20 @@ class TestNms:
         np.testing.assert_equal(call("nms", boxes=boxes, scores=scores, classes=classes), expected)
 
     def test_what_is_not_finite_is_dropped(self, call):
-        boxes, scores = np.float32([[0, 0, np.inf, 1], [0, 0, 1, 1]]), np.float32([1, np.nan])
-        assert call("nms", boxes=boxes, scores=scores, classes=np.int64([0, 0]))["boxes"].shape == (0, 4)
+        boxes, scores = np.float32([[0, 0, np.inf, 1], *[[0, 0, 1, 1]] * 3]), np.float32([1, np.nan, np.inf, 0.5])
+        assert call("nms", boxes=boxes, scores=scores, classes=np.zeros(4, np.int64))["indices"].tolist() == [3]
+
+    def test_huge_boxes_overlap_and_inverted_ones_do_not(self, call):
+        boxes = np.float32([[9, 9, 0, 0], [-3e38, -3e38, 3e38, 3e38], [-3e38, -3e38, 2e38, 3e38], [0, 0, 9, 9]])
+        reply = call("nms", boxes=boxes, scores=np.ones(4, np.float32), classes=np.zeros(4, np.int64))
+        assert reply["indices"].tolist() == [0, 1, 3]
+
+    def test_only_the_best_30000_are_considered(self, call):
+        boxes, scores = np.tile(np.float32([0, 0, 9, 9]), (300_000, 1)), np.linspace(0.5, 1, 300_000, dtype=np.float32)
+        boxes[-30_000] += 100
+        boxes[-30_001] += 200
+        reply = call("nms", boxes=boxes, scores=scores, classes=np.zeros(300_000, np.int64))
+        assert reply["indices"].tolist() == [299_999, 270_000]
 
     def test_lengths_must_agree(self, call):
         with refused(Status.INVALID, "'scores' has 1 rows", "2 boxes"):
@@ -202,6 +228,19 @@ class TestFindRegions:
         corners = call("expanded_regions", map=page)["corners"]
         assert corners.tolist() == [[[14.5, 14.5], [66.5, 14.5], [66.5, 36.5], [14.5, 36.5]]]
 
+    def test_a_frame_must_be_that_of_the_map(self, call):
+        page = np.zeros((1, 1, 64, 64), np.float32)
+        page[..., 20:31, 20:61] = 1
+        frame = np.int64([[0, 16, 64, 32, 128, 64]])
+        assert call("framed_regions", map=page, frame=frame)["corners"][:, 0].tolist() == [[41, 9]]
+        with refused(Status.INVALID, "'map' has 32 x 32", "64 x 32"):
+            call("framed_regions", map=page[..., ::2, ::2].copy(), frame=frame)
+
+    def test_the_best_of_40000_patches_are_kept(self, call):
+        page = np.tile(np.pad(np.full((4, 4), 0.7, np.float32), (0, 1)), (200, 200))
+        page[-5:-1, -5:-1] = 1
+        assert call("regions", map=page[None, None])["scores"].tolist() == pytest.approx([0.7, 0.7, 0.7, 1])
+
     @pytest.mark.parametrize("value", [0, np.nan])
     def test_an_empty_map_has_none(self, call, value):
         assert call("regions", map=np.full((1, 1, 9, 9), value, np.float32))["corners"].shape == (0, 4, 2)
@@ -228,6 +267,10 @@ class TestScores:
     def test_the_blank_may_be_last(self, call):
         reply = call("ctc_blank_last", scores=np.eye(3, dtype=np.float32)[None, [0, 2, 0, 1, 1]])
         assert reply["text"].tolist() == [b"aab"]
+
+    def test_a_files_spaces_are_labels_too(self, call):
+        reply = call("ctc_file", scores=np.eye(6, dtype=np.float32)[None, [1, 2, 4, 3, 1, 5]])
+        assert reply["text"].tolist() == ["a b\u3000a ".encode()]
 
     def test_compare_tests_each_value(self, call):
         assert call("compare", values=np.float32([0.69, 0.7, 2, np.nan]))["result"].tolist() == [0, 1, 0, 0]

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "media/image_geometry.h"
@@ -15,13 +16,30 @@ auto boxes_spec() -> TensorSpec { return {"boxes", DType::f32, Shape{any_size, 4
 
 auto corners_spec() -> TensorSpec { return {"corners", DType::f32, Shape{any_size, 4, 2}}; }
 
-/// Boxes and corners alike are pairs of x and y.
-auto restored(const Tensor& boxes, const Tensor& frames) -> Result<Tensor> {
+auto only_frame(const Tensor& frames) -> Result<Frame> {
   if (frames.shape[0] != 1) return invalid("input 'frame' has {} rows, expected that of one image", frames.shape[0]);
-  const Frame& frame = frames.values<Frame>().front();
+  const Frame frame = frames.values<Frame>().front();
   if (std::min({frame.width, frame.height, frame.own_width, frame.own_height}) < 1) {
     return invalid("input 'frame' has a size below 1, expected the output of a resize step");
   }
+  return frame;
+}
+
+/// Many networks give a map of half or a quarter of their input's size, whose regions would all be misplaced.
+auto check_covers(ImageSize map, const Frame& frame) -> Result<void> {
+  // A cropped picture starts outside the map, unless it loses just its last pixel.
+  const auto is_short = [](std::int64_t side, std::int64_t start, std::int64_t length) {
+    return start >= 0 && length - 1 > side - start;
+  };
+  if (!is_short(map.width, frame.left, frame.width) && !is_short(map.height, frame.top, frame.height)) return {};
+  return invalid(
+      "input 'map' has {} x {} pixels, too few for the {} x {} of input 'frame'; give a map of the resized image's "
+      "size, or no frame",
+      map.width, map.height, frame.width, frame.height);
+}
+
+/// Boxes and corners alike are pairs of x and y.
+auto restored(const Tensor& boxes, const Frame& frame) -> Tensor {
   return tensor_of(DType::f32, boxes.shape, boxes.values<Point>(), [&](Point point) { return frame.restore(point); });
 }
 
@@ -31,9 +49,11 @@ class RestoreBoxes final : public BuiltInStep {
 
  private:
   auto compute(StepInputs inputs, Lease& lease, const ImageLimits&) const -> Outputs override {
-    PORTICO_TRY(lease.grow(inputs[0]->data.view.size()));
-    PORTICO_ASSIGN(Tensor boxes, restored(*inputs[0], *inputs[1]));
-    return std::vector{std::move(boxes)};
+    const Tensor& boxes = *inputs[0];
+    if (boxes.count() == 0) return std::vector{Tensor{boxes.type, boxes.shape}};  // There may be no frame either.
+    PORTICO_ASSIGN(const Frame frame, only_frame(*inputs[1]));
+    PORTICO_TRY(lease.grow(boxes.data.view.size()));
+    return std::vector{restored(boxes, frame)};
   }
 };
 
@@ -86,15 +106,18 @@ class FindRegions final : public BuiltInStep {
     const Tensor& map = *inputs[0];
     const ImageSize size{map.shape[2], map.shape[3]};
     PORTICO_TRY(check_image_size(size, limits.max_pixels));
+    std::optional<Frame> frame;
+    if (inputs[1]) {
+      PORTICO_ASSIGN(frame, only_frame(*inputs[1]));
+      PORTICO_TRY(check_covers(size, *frame));
+    }
     PORTICO_TRY(lease.grow(map.count() * region_bytes_per_pixel));
 
     const std::vector<Region> regions = find_regions(map.values<float>(), size, settings_);
     const std::int64_t rows = std::ssize(regions);
     Tensor corners =
         tensor_of(DType::f32, {rows, 4, 2}, regions, [](const Region& region) { return region.rectangle.corners(); });
-    if (inputs[1]) {
-      PORTICO_ASSIGN(corners, restored(corners, *inputs[1]));
-    }
+    if (frame) corners = restored(corners, *frame);
     return std::vector{std::move(corners), tensor_of(DType::f32, {rows}, regions, &Region::score)};
   }
 

@@ -30,6 +30,7 @@ class DecodeImage final : public PictureStep {
 
  private:
   auto compute(StepInputs inputs, Lease& lease, const ImageLimits& limits) const -> Outputs override {
+    if (inputs[0]->count() == 0) return std::vector{Tensor{DType::u8, {0, 0, 0, Picture::channels}}};
     PORTICO_TRY(lease.grow(inputs[0]->count() * sizeof(std::string_view)));
     const std::vector<std::string_view> files = strings_of(*inputs[0]);
     PORTICO_ASSIGN(const ImageCost cost, images_.cost(files, limits));
@@ -51,12 +52,13 @@ class Resize final : public PictureStep {
  private:
   auto compute(StepInputs inputs, Lease& lease, const ImageLimits& limits) const -> Outputs override {
     const Tensor& pictures = *inputs[0];
-    const ImageSize own{pictures.shape[1], pictures.shape[2]};
+    const std::int64_t rows = pictures.shape[0];
+    // An empty list of pictures has no size of its own.
+    const ImageSize own = rows == 0 ? ImageSize{1, 1} : ImageSize{pictures.shape[1], pictures.shape[2]};
     PORTICO_TRY(check_image_size(own, limits.max_pixels));
     const ImageSize size = settle_size(own, settings_.size, settings_.max_side, settings_.multiple_of);
     PORTICO_ASSIGN(Tensor resized, images_.resize(pictures, size, limits, lease));
 
-    const std::int64_t rows = pictures.shape[0];
     PORTICO_TRY(lease.grow(rows * sizeof(Frame)));
     const auto frames = std::views::repeat(images_.frame_of(own, size), rows);
     return std::vector{std::move(resized), tensor_of(DType::i64, {rows, 6}, frames, std::identity{})};
