@@ -12,17 +12,22 @@ for a recogniser inference.yml. The defaults are PaddlePaddle's own, under Apach
 """
 
 import argparse
+import os
 import shutil
 from pathlib import Path
 
 import yaml
-from huggingface_hub import hf_hub_download
 
 HERE = Path(__file__).parent
 
 
 def file_of(source: str, name: str) -> Path:
-    return Path(source, name) if Path(source).is_dir() else Path(hf_hub_download(source, name))
+    if Path(source).is_dir():
+        return Path(source, name)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download  # It reads that setting on import.
+
+    return Path(hf_hub_download(source, name))
 
 
 def characters(recogniser: str) -> str:
