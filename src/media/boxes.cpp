@@ -45,7 +45,7 @@ auto suppress(std::vector<Candidate> candidates, const DetectSettings& settings)
   const auto min_score = static_cast<float>(settings.min_score);
   std::erase_if(candidates, [&](const Candidate& each) {
     const bool is_finite = std::ranges::all_of(each.box.values(), [](float value) { return std::isfinite(value); });
-    return !is_finite || std::isnan(each.score) || each.score < min_score;
+    return !is_finite || !std::isfinite(each.score) || each.score < min_score;
   });
   if (candidates.size() > most_candidates) {
     std::ranges::nth_element(candidates, candidates.begin() + most_candidates, ranks_before);

@@ -48,8 +48,8 @@ struct Candidate {
   std::int64_t position = 0;  ///< Among the candidates. Of equal scores, the lower one wins.
 };
 
-/// Non-maximum suppression within each class. Gives those that remain, best first. Boxes that are not finite are
-/// dropped, and so are all but the best 30,000 candidates, which bounds the time.
+/// Non-maximum suppression within each class. Gives those that remain, best first. Boxes and scores that are not
+/// finite are dropped, and so are all but the best 30,000 candidates, which bounds the time.
 auto suppress(std::vector<Candidate> candidates, const DetectSettings& settings) -> std::vector<Candidate>;
 
 }  // namespace portico

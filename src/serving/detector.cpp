@@ -127,7 +127,6 @@ struct InTurn {
 /// Pictures are decoded on a worker, so this never calls itself on the same stack.
 void run_next_picture(std::unique_ptr<InTurn> turn) {
   Request request = turn->job.request;
-  request.caller_loop = nullptr;
   std::optional picture = take_rows(turn->rest, 1);
   *find_tensor(request.inputs, turn->input) = *picture;
 
@@ -169,6 +168,8 @@ class Detector final : public Stage {
       return;
     }
 
+    // However quick the model is, thousands of candidates would hold up an event loop.
+    job.request.caller_loop = nullptr;
     Findings findings{plan_, outputs, budget_};
     std::erase_if(outputs, is_detection);
     const bool takes_turns = outputs.empty() && pictures && plan_->images->takes_one_at_a_time() &&

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -11,8 +12,8 @@ import numpy as np
 import onnx
 import pytest
 import zoo
-from harness import assert_mentions
-from harness.clients import RestBinary, Status, refused
+from harness import assert_mentions, mindspore, tfserving
+from harness.clients import RefusedError, RestBinary, Status, refused
 from harness.models import reference
 from harness.pictures import curl, encode, files
 from harness.program import Server, run
@@ -56,6 +57,11 @@ def locator():
     return with_names(zoo.parse(graph, centres=np.arange(SIDE, dtype=np.float32)[:, None] + 0.5), ["red"])
 
 
+def echo(number):
+    """Its candidates are whatever it is sent."""
+    return zoo.parse(f"({number}[N, rows, count] x) => ({number}[N, rows, count] output0) {{ output0 = Identity(x) }}")
+
+
 def make_folder(path, model, settings):
     path.mkdir()
     onnx.save(model, path / "model.onnx")
@@ -74,6 +80,31 @@ pipeline:
     cut: {builtin: crop, inputs: {image: page}, each: {box: find.boxes}}
   outputs: {crops: cut, labels: find.labels}
 """
+LOOSE = """
+import numpy as np
+import triton_python_backend_utils as pb_utils
+
+GIVEN = [None, np.ones((1, 5, 2), "f8"), np.ones((5, 2), "f4"), np.array(1, "f4"), np.ones((1, 5, 2), "f2")]
+
+class TritonPythonModel:
+    @staticmethod
+    def auto_complete_config(config):
+        config.add_input({"name": "x", "data_type": "TYPE_INT64", "dims": [1]})
+        config.add_output({"name": "y", "data_type": "TYPE_FP32", "dims": [1, 5, -1]})
+        return config
+
+    def execute(self, requests):
+        given = [GIVEN[request.inputs()[0].as_numpy()[0]] for request in requests]
+        return [pb_utils.InferenceResponse([] if y is None else [pb_utils.Tensor("y", y)]) for y in given]
+"""
+READS_LOOSE = """
+pipeline:
+  inputs: [x]
+  steps:
+    give: {model: loose, inputs: x}
+    read: {builtin: ctc_decode, inputs: give.y, options: {labels: [a]}}
+  outputs: {text: read.text}
+"""
 STRICT = {"min_score": 0.5, "iou": 0.3, "max_boxes": 4}
 
 
@@ -87,6 +118,8 @@ def root(tmp_path_factory):
     make_folder(root / "nameless", grid(1, names=None), YOLO + "outputs: {output0: {detect: yolov8}}")
     make_folder(root / "plain", grid(1), "")
     make_folder(root / "pose", grid(1, names=["person"]), YOLO)
+    for number in ("float", "float16"):
+        make_folder(root / number, echo(number), "outputs: {output0: {detect: yolov8, labels: [a, b]}}")
     (root / "crops").mkdir()
     (root / "crops/portico.yaml").write_text(CROPS)
     for fit, image in FITS.items():
@@ -216,6 +249,31 @@ class TestBoxes:
         with ThreadPoolExecutor(6) as pool:
             list(pool.map(call, range(24)))
 
+    @pytest.mark.parametrize(("model", "dtype"), [("float", np.float32), ("float16", np.float16)])
+    def test_candidates_that_are_not_finite_are_dropped(self, rest, model, dtype):
+        candidates = [
+            [10, 20, 8, 4, np.nan, 0.5],
+            [np.nan, 20, 8, 4, 1, 0],
+            [10, 20, np.inf, 4, 1, 0],
+            [10, 20, 8, 4, 0, np.inf],
+            [10, 20, 8, 4, np.nan, -np.inf],
+            [-30, 0, 2, 2, 0.75, -1],
+        ]
+        reply = rest.infer(model, {"x": np.array(candidates, dtype).T[None].copy()}, ["boxes", "scores", "labels"])
+        np.testing.assert_equal(
+            reply, {"boxes": [[-31, -1, -29, 1], [6, 18, 14, 22]], "scores": [0.75, 0.5], "labels": [b"a", b"b"]}
+        )
+
+    @pytest.mark.parametrize("shape", [(0, 6, 5), (2, 6, 0)])
+    def test_no_candidates_give_no_boxes(self, rest, shape):
+        assert rest.infer("float", {"x": np.zeros(shape, np.float32)}, ["boxes"])["boxes"].shape == (0, 4)
+
+    @pytest.mark.parametrize("rows", [0, 4, 7])
+    def test_an_output_of_another_size_fails_its_request(self, rest, rows):
+        with pytest.raises(RefusedError) as caught:
+            rest.infer("float", {"x": np.ones((1, rows, 3), np.float32)}, ["boxes"])
+        assert_mentions(caught.value.message, f"[1, {rows}, 3]", "4 + 2 labels")
+
     def test_bad_pictures_are_refused(self, rest):
         with refused(Status.INVALID, "image 1 of the request", "truncated"):
             rest.infer("stock", {"images": files(WIDE, TALL[:800], WIDE)})
@@ -250,6 +308,21 @@ class TestOtherRequests:
         assert reply["labels"].tolist() == [b"red"]
         np.testing.assert_array_equal(reply["crops"], np.full((1, 48, 64, 3), [255, 0, 0]))
         assert len(rest.infer("crops", {"picture": files(DARK)})["crops"]) == 0
+
+    @pytest.mark.parametrize("form", [tfserving.Grpc, tfserving.GrpcTyped])
+    def test_tensorflow_servings_grpc_gets_the_same_boxes(self, server, assert_found, form):
+        with closing(form(server)) as client:
+            for pictures in ([TALL, DARK, WIDE], [DARK]):
+                assert_found(client.infer("stock", {"images": files(*pictures)}), pictures)
+
+    def test_each_of_mindspores_instances_gets_its_own_boxes(self, server, assert_found):
+        pictures = [TALL, DARK, WIDE]
+        with closing(mindspore.InstancesRest(server)) as client:
+            reply = client.predict("stock", "predict", [{"images": mindspore.b64(file)} for file in pictures])
+        for file, found in zip(pictures, reply["instances"], strict=True):
+            found["boxes"] = np.reshape(found["boxes"], (-1, 4))
+            found["labels"] = [label.encode() for label in found["labels"]]
+            assert_found({name: np.array(values) for name, values in found.items()}, [file])
 
     def test_tensorflow_servings_rows_are_boxes(self, http, rest):
         body = json.dumps({"instances": [{"b64": base64.b64encode(file).decode()} for file in (DARK, WIDE)]})
@@ -286,6 +359,20 @@ class TestReadableAnswers:
         onnx.save(locator(), tmp_path / "yolo.onnx")
         printed = run("infer", tmp_path / "yolo.onnx", red, dark, "--image", "yolo").stdout
         assert printed == f"{red}\n  1.0000  red  [32, 16, 96, 64]\n{dark}\n  nothing detected\n"
+
+
+def test_a_python_output_that_is_not_as_declared_fails_only_its_request(tmp_path):
+    for name, settings in {"loose": "outputs: {y: {detect: yolov8}}", "reader": READS_LOOSE}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "portico.yaml").write_text(settings)
+    (tmp_path / "loose/model.py").write_text(LOOSE)
+    with Server(tmp_path, "--python", sys.executable) as server, closing(RestBinary(server)) as client:
+        for choice, phrase in enumerate(["'y'", "FP64", "[5, 2]", "[]"]):
+            for model, output in [("loose", "boxes"), ("reader", "text")]:
+                with pytest.raises(RefusedError) as caught:
+                    client.infer(model, {"x": np.int64([choice])}, [output])
+                assert_mentions(caught.value.message, phrase)
+        assert client.infer("loose", {"x": np.int64([4])}, ["boxes"])["boxes"].tolist() == [[0.5, 0.5, 1.5, 1.5]]
 
 
 @pytest.mark.parametrize(
