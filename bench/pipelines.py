@@ -1,17 +1,17 @@
 """What each native step of a pipeline adds to a request for the tiny model."""
 
 import argparse
+import statistics
 import tempfile
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 
 from bench.machine import Cores
 from bench.markdown import duration, table
 from bench.rounds import take_turns
 from bench.serving import calls
-from bench.serving.arena import Arena
+from bench.serving.arena import BARE_ENGINE, Arena
 from bench.serving.models import Model, prepare
 from bench.serving.networks import Graph
 from bench.serving.servers import PORTICO
@@ -19,7 +19,7 @@ from bench.serving.workloads import WORKLOADS, Workload
 
 # An even number, so that the negations cancel and the tiny model's answer is still the right one.
 MORE_STEPS = 8
-MOST_SECONDS = 3e-6
+MOST_ADDED_SECONDS = 3e-6
 
 
 def add_arguments(_group: argparse._ArgumentGroup) -> None:
@@ -34,9 +34,22 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
         contenders = [tiny, _write_chain(tiny, 0, folder), _write_chain(tiny, MORE_STEPS, folder)]
         with Arena({"portico": PORTICO}, [negate, *contenders], cores, arguments.scale) as arena:
             workloads = [workload for workload in WORKLOADS if workload.model == tiny.name]
-            rows = [_measure(arena, workload, contenders, arguments.rounds) for workload in workloads]
-    header = ["Workload", "Tiny model", "As a pipeline", f"With {MORE_STEPS} more steps", "Each step", "Target"]
-    method = "CPU time per request. Each further step is a model of one operator, and its own run is counted."
+            rows = [_measure(arena, workload, contenders, negate, arguments.rounds) for workload in workloads]
+    header = [
+        "Workload",
+        "Tiny model",
+        "As a pipeline",
+        f"With {MORE_STEPS} more steps",
+        "A step in all",
+        "Its bare engine",
+        "A step less the engine",
+        "Target",
+    ]
+    method = (
+        "CPU time per request. Each further step is a model of one operator, and bears its share of the pipeline's "
+        "fixed cost. The bare engine is ONNX Runtime alone on that model, divided by the requests in flight, since "
+        "they may share one run. The target is for the last figure. Differences are taken within each round."
+    )
     return f"## Pipelines\n\n{method}\n\n{table(header, rows)}"
 
 
@@ -64,15 +77,21 @@ def _write_chain(tiny: Model, more_steps: int, parent: Path) -> Model:
     return replace(tiny, name=folder.name, path=folder)
 
 
-def _measure(arena: Arena, workload: Workload, models: list[Model], rounds: int) -> list[str]:
+def _measure(arena: Arena, workload: Workload, models: list[Model], step: Model, rounds: int) -> list[str]:
     turns = {
         model.name: partial(arena.turn, "portico", workload, model, calls.encode(model, workload.transport))
         for model in models
     }
+    turns[BARE_ENGINE] = partial(arena.turn, BARE_ENGINE, workload, step, calls.encode(step, workload.transport))
     results = take_turns(f"pipelines, {workload.name}", turns, rounds)
-    alone, wrapped, chained = (results.median(model.name, attrgetter("cpu")) for model in models)
-    if alone is None or wrapped is None or chained is None:
-        return [workload.name, f"Not measured: {next(iter(results.reasons.values()))}", "", "", "", ""]
-    each = max(0, chained - alone) / MORE_STEPS  # The pipeline's own cost is shared among them.
-    verdict = "met" if each <= MOST_SECONDS else "**missed**"
-    return [workload.name, *map(duration, (alone, wrapped, chained, each)), f"≤ {duration(MOST_SECONDS)}: {verdict}"]
+    for reason in results.reasons.values():
+        return [workload.name, f"Not measured: {reason}", *[""] * 6]
+
+    alone, wrapped, chained, bare = ([cost.cpu for cost in results.samples[name]] for name in turns)
+    whole = [(long - short) / MORE_STEPS for short, long in zip(alone, chained, strict=True)]
+    engine = [run / workload.in_flight for run in bare]
+    added = [cost - run for cost, run in zip(whole, engine, strict=True)]
+    totals = [duration(statistics.median(times)) for times in (alone, wrapped, chained)]
+    shares = [f"{statistics.median(times) * 1e6:.2f} µs" for times in (whole, engine, added)]
+    verdict = "met" if statistics.median(added) <= MOST_ADDED_SECONDS else "**missed**"
+    return [workload.name, *totals, *shares, f"≤ {MOST_ADDED_SECONDS * 1e6:g} µs: {verdict}"]
