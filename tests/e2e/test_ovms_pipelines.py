@@ -40,6 +40,9 @@ SPLIT = node("split", "spread", {"x": "request"}, demultiply_count=3)
 BRANCH = node("branch", "double", {"x": "split"})
 PIPELINES = {
     "chain": pipeline(DOUBLE, node("sum", "add", {"a": "twice", "b": "request"})),
+    "repeats": pipeline(
+        DOUBLE | {"outputs": [{"data_item": "overruled", "alias": "out"}, *DOUBLE["outputs"]]}, inputs=["in", "in"]
+    ),
     "any_batch": pipeline(DOUBLE, demultiply_count=-1),
     "two_rows": pipeline(DOUBLE, demultiply_count=2),
     "branches": pipeline(SPLIT, BRANCH, node("sum", "add", {"a": "branch", "b": "split"})),
@@ -72,6 +75,7 @@ FACTORS = np.float32([1, 2, 3]).reshape(3, 1, 1)
     ("name", "shape", "expected"),
     [
         ("chain", (1, 2), lambda x: 3 * x),
+        ("repeats", (1, 2), lambda x: 2 * x),
         ("any_batch", (5, 1, 2), lambda x: 2 * x),
         ("any_batch", (0, 1, 2), lambda x: x),
         ("branches", (1, 2), lambda x: 3 * FACTORS * x),

@@ -82,7 +82,7 @@ auto read_aliases(const Value& list, Node& node) -> Result<void> {
   for (const Value& item : items) {
     Alias output;
     PORTICO_TRY(read_object(item, alias_keys, {"data_item", "alias"}, output));
-    if (!node.outputs.emplace(output.alias, output.tensor).second) return item.problem("an alias is given twice");
+    node.outputs[output.alias] = output.tensor;  // As in OVMS, the last use of an alias counts.
   }
   return {};
 }
@@ -135,8 +135,7 @@ auto read_inputs(const Value& list, Pipeline& pipeline) -> Result<void> {
   PORTICO_ASSIGN(const auto items, items_of(list));
   for (const Value& item : items) {
     PORTICO_ASSIGN(const std::string name, item.name("an input's name"));
-    pipeline.graph.inputs.push_back(name);
-    pipeline.request().outputs.emplace(name, name);
+    if (pipeline.request().outputs.emplace(name, name).second) pipeline.graph.inputs.push_back(name);
   }
   return {};
 }
