@@ -17,13 +17,14 @@ void Delegation::run() {
 void Delegation::make(Call call, Stage& stage) {
   const Request& own = job_.request;
   const bool offers_thread = call.may_use_callers_thread && std::this_thread::get_id() == callers_thread_;
+  std::stop_token cancellation = cancellation_of(call);
   ++open_calls_;
   stage.accept({.request = {.inputs = std::move(call.inputs),
                             .outputs = std::move(call.outputs),
                             .parameters = own.parameters,
                             .priority = own.priority,
                             .deadline = own.deadline,
-                            .cancellation = own.cancellation,
+                            .cancellation = std::move(cancellation),
                             .id = own.id,
                             .callers = own.callers,
                             .caller_loop = offers_thread ? own.caller_loop : nullptr},
@@ -32,6 +33,15 @@ void Delegation::make(Call call, Stage& stage) {
                 }),
                 .is_urgent = job_.is_urgent,
                 .caller_waits = offers_thread && job_.caller_waits});
+}
+
+auto Delegation::cancellation_of(const Call& call) -> std::stop_token {
+  if (call.is_alone) return job_.request.cancellation;
+  if (!on_cancellation_) {
+    calls_cancellation_ = std::stop_source{};
+    on_cancellation_.emplace(job_.request.cancellation, CancelCalls{calls_cancellation_});
+  }
+  return calls_cancellation_.get_token();
 }
 
 void Delegation::receive(Answer answer) {
@@ -74,13 +84,16 @@ void Delegation::act() {
 }
 
 void Delegation::note(Result<void> outcome) {
-  if (!outcome && !failure_) failure_ = std::move(outcome).error();
+  if (outcome || failure_) return;
+  failure_ = std::move(outcome).error();
+  calls_cancellation_.request_stop();
 }
 
-auto take_output(Response& response, std::string_view name) -> Result<Tensor> {
-  const auto output = std::ranges::find(response.outputs, name, &NamedTensor::name);
+auto take_output(Response& response, const TensorSpec& spec) -> Result<std::optional<Tensor>> {
+  const auto output = std::ranges::find(response.outputs, spec.name, &NamedTensor::name);
   if (output != response.outputs.end()) return std::move(output->tensor);
-  return fail(Errc::internal, "it gave no output {}, only {}", quote(name),
+  if (spec.optional) return std::nullopt;
+  return fail(Errc::internal, "it gave no output {}, only {}", quote(spec.name),
               quote_all(response.outputs, &NamedTensor::name));
 }
 

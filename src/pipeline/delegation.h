@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -15,8 +16,8 @@
 
 namespace portico {
 
-/// A job that is answered by calls to other stages. It ends once no call is left, with the first failure if there was
-/// one, so borrowed inputs are safe.
+/// A job that is answered by calls to other stages. It ends once no call is left, so borrowed inputs are safe. The
+/// first failure cancels the other calls, and is the job's outcome.
 ///
 /// It has no thread. Whichever thread brings an answer acts on it, unless another is already acting and so takes it
 /// over. The virtual functions therefore run one at a time, and calls that are answered at once do not deepen the
@@ -37,6 +38,7 @@ class Delegation : public std::enable_shared_from_this<Delegation> {
     std::vector<NamedTensor> inputs;
     std::vector<WantedOutput> outputs;
     bool may_use_callers_thread = true;
+    bool is_alone = false;  ///< No other call is open, or will be made before this one is answered.
   };
 
   auto request() -> Request& { return job_.request; }
@@ -52,6 +54,14 @@ class Delegation : public std::enable_shared_from_this<Delegation> {
     Result<Response> response;
   };
 
+  /// Cancels the calls whose answers are no longer wanted.
+  struct CancelCalls {
+    std::stop_source source;
+
+    // A copy, since the last call's end frees this.
+    void operator()() const { std::stop_source{source}.request_stop(); }
+  };
+
   /// Makes the first calls.
   virtual auto begin() -> Result<void> = 0;
 
@@ -61,6 +71,7 @@ class Delegation : public std::enable_shared_from_this<Delegation> {
   /// Called last, unless something has failed.
   virtual auto conclude() -> Result<Response> = 0;
 
+  auto cancellation_of(const Call& call) -> std::stop_token;
   void receive(Answer answer);
   auto next_answer() -> std::optional<Answer>;
   void act();
@@ -71,12 +82,17 @@ class Delegation : public std::enable_shared_from_this<Delegation> {
   std::size_t open_calls_ = 0;
   std::optional<Error> failure_;
 
+  // Made when calls first run side by side, so that a plain chain does not pay for them.
+  std::stop_source calls_cancellation_{std::nostopstate};
+  std::optional<std::stop_callback<CancelCalls>> on_cancellation_;
+
   std::mutex mutex_;
   absl::InlinedVector<Answer, 2> answers_;
   bool is_acting_ = true;
 };
 
-/// Takes an output out of a response. A model that is not native may have left it out.
-auto take_output(Response& response, std::string_view name) -> Result<Tensor>;
+/// Takes an output out of a response. Only an optional one may be missing, which a model that is not native may not
+/// heed.
+auto take_output(Response& response, const TensorSpec& spec) -> Result<std::optional<Tensor>>;
 
 }  // namespace portico

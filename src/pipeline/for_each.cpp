@@ -43,7 +43,10 @@ auto signature_for_all(Signature signature, const ItemRules& rules) -> Result<Si
     widen(list, rules);
     list.optional = false;
   }
-  for (TensorSpec& output : signature.outputs) widen(output, rules);
+  for (TensorSpec& output : signature.outputs) {
+    widen(output, rules);
+    if (std::exchange(output.optional, false)) free_rows(output);
+  }
   return signature;
 }
 
@@ -63,6 +66,7 @@ auto gather(const TensorSpec& spec, std::span<const Tensor> results, ByteBudget&
     size += result.data.view.size();
   }
   if (parts.empty()) return results.empty() ? no_rows_of(spec) : results.front();
+  if (parts.size() == 1) return *parts.front();
 
   Lease lease{budget};
   PORTICO_TRY(lease.grow(size));
@@ -118,7 +122,7 @@ class ItemRun final : public Delegation {
   auto conclude() -> Result<Response> override {
     Response response;
     for (const WantedOutput& output : request().outputs) {
-      const TensorSpec& spec = loop_.signature.outputs[*index_of(loop_.signature.outputs, output.name)];
+      const TensorSpec& spec = loop_.signature.outputs[port_of(output)];
       const auto results = std::span{results_}.subspan(response.outputs.size() * count_, count_);
       PORTICO_ASSIGN(Tensor all, gather(spec, results, loop_.budget));
       response.outputs.push_back({output.name, std::move(all)});
@@ -126,6 +130,10 @@ class ItemRun final : public Delegation {
     results_ = {};
     held_.force(0);
     return response;
+  }
+
+  auto port_of(const WantedOutput& output) const -> std::size_t {
+    return *index_of(loop_.signature.outputs, output.name);
   }
 
   auto count_items() -> Result<std::size_t> {
@@ -151,7 +159,10 @@ class ItemRun final : public Delegation {
   void start_more() {
     while (started_ < count_ && (open_calls() == 0 || (open_calls() < most_open_calls && loop_.take_spare_call()))) {
       // However quick each item is, a long list would hold up an event loop.
-      Call call{.tag = started_++, .outputs = request().outputs, .may_use_callers_thread = count_ <= most_open_calls};
+      Call call{.tag = started_++,
+                .outputs = request().outputs,
+                .may_use_callers_thread = count_ <= most_open_calls,
+                .is_alone = count_ == 1};
       call.inputs.reserve(request().inputs.size());
       for (NamedTensor& input : request().inputs) {
         call.inputs.push_back({input.name, loop_.is_list(input) ? take_item(input.tensor) : input.tensor});
@@ -170,8 +181,14 @@ class ItemRun final : public Delegation {
   auto keep(std::size_t item, Result<Response> response) -> Result<void> {
     if (!response) return Failure{std::move(response).error()};
     for (std::size_t output = 0; output < request().outputs.size(); ++output) {
+      const std::size_t port = port_of(request().outputs[output]);
+      PORTICO_ASSIGN(auto given, take_output(*response, loop_.target->signature().outputs[port]));
       Tensor& result = results_[output * count_ + item];
-      PORTICO_ASSIGN(result, take_output(*response, request().outputs[output].name));
+      if (!given) {
+        result = no_rows_of(loop_.signature.outputs[port]);
+        continue;
+      }
+      result = *std::move(given);
       PORTICO_TRY(held_.grow(result.data.view.size()));
       if (loop_.rules.form == ItemForm::slice || result.shape.empty()) result.shape.insert(result.shape.begin(), 1);
     }

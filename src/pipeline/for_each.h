@@ -25,7 +25,7 @@ struct ItemRules {
 };
 
 /// Calls `target` once for each item of the lists, a few at a time, and gathers the results in the items' order.
-/// With no items it makes no call, and the outputs have no rows.
+/// With no items it makes no call, and the outputs have no rows. Nor does an item add rows to an output that it omits.
 auto make_for_each(std::shared_ptr<Stage> target, ItemRules rules, ByteBudget& budget)
     -> Result<std::shared_ptr<Stage>>;
 

@@ -65,12 +65,13 @@ class GraphRun final : public Delegation {
     Response response;
     const std::vector<WantedOutput>& wanted = request().outputs;
     response.outputs.reserve(wanted_.size());
-    for (const std::size_t output : wanted_) {
+    for (const auto [position, output] : std::views::enumerate(wanted_)) {
       const TensorSpec& spec = graph_.signature.outputs[output];
       auto value = read(graph_.outputs[output]);
+      if (!value && spec.optional) continue;
       Tensor tensor = value ? *std::move(value) : no_rows_of(spec);
       if (graph_.loose_shapes) fit_row_axis(tensor, spec);
-      place(tensor, wanted.empty() ? MutableBytes{} : wanted[response.outputs.size()].buffer);
+      place(tensor, wanted.empty() ? MutableBytes{} : wanted[position].buffer);
       response.outputs.push_back({spec.name, std::move(tensor)});
     }
     return response;
@@ -138,7 +139,7 @@ class GraphRun final : public Delegation {
     const Signature& signature = step.stage->signature();
     PORTICO_ASSIGN(bool runs, step.gate ? is_open(*step.gate) : true);
 
-    Call call{.tag = index};
+    Call call{.tag = index, .is_alone = open_calls() == 0 && ready_.empty()};
     call.inputs.reserve(step.inputs.size());
     for (const auto& [port, from] : step.inputs) {
       const TensorSpec& spec = signature.inputs[port];
@@ -169,7 +170,7 @@ class GraphRun final : public Delegation {
     if (!response) return Failure{std::move(response).error()};
     for (const auto [spec, value] : std::views::zip(step.stage->signature().outputs, outputs_of(step))) {
       if (value.readers == 0) continue;
-      PORTICO_ASSIGN(value.tensor, take_output(*response, spec.name));
+      PORTICO_ASSIGN(value.tensor, take_output(*response, spec));
     }
     return {};
   }

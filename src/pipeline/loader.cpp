@@ -53,9 +53,9 @@ class Builder {
 
   auto parts() const -> const std::vector<ModelHandle>& { return parts_; }
 
-  auto make_graph(const PipelineSpec& pipeline, const DeclaredInterface& declared) -> MadeStage {
+  auto make_graph(const PipelineSpec& pipeline, const DeclaredInterface& declared, SkippedOutput skipped) -> MadeStage {
     for (const PartSpec& part : pipeline.other_parts) PORTICO_TRY(load(part));
-    return wire(pipeline, declared, [this](const StepSpec& step) { return make_stage(step); })
+    return wire(pipeline, declared, skipped, [this](const StepSpec& step) { return make_stage(step); })
         .transform(make_graph_stage);
   }
 
@@ -93,7 +93,7 @@ class Builder {
   }
 
   auto make_target(const SharedPipeline& group, const StepSpec& /*step*/) -> MadeStage {
-    return make_graph(*group.spec, {});
+    return make_graph(*group.spec, {}, SkippedOutput::omitted);
   }
 
   /// A pipeline is as unsupported as a model that it calls, and so does not block readiness either.
@@ -139,9 +139,10 @@ auto load_pipeline(ModelSpec spec, const PipelineServices& services) -> Result<M
   Builder builder{spec, services};
   ModelVersion version{.batching = {false, "each step's model batches for itself"}};
   for (const auto& [name, pipeline] : spec.pipelines) {
-    auto entrance = builder.make_graph(*pipeline.spec, spec.declared).and_then([&](std::shared_ptr<Stage> graph) {
+    const auto add_entrance = [&](std::shared_ptr<Stage> graph) {
       return make_entrance(std::move(graph), builder.parts(), spec, services.resources);
-    });
+    };
+    auto entrance = builder.make_graph(*pipeline.spec, spec.declared, SkippedOutput::empty).and_then(add_entrance);
     if (!entrance) return Failure{name.empty() ? entrance.error() : entrance.error().within(quote(name))};
     if (version.servables.empty()) version.row_axis = entrance->row_axis;
     version.servables.emplace(name, std::move(entrance->first_stage));

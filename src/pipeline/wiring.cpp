@@ -34,9 +34,10 @@ auto declaration_of(const std::vector<DeclaredTensor>& all, std::string_view nam
 
 class Wiring {
  public:
-  Wiring(const PipelineSpec& spec, const DeclaredInterface& declared)
+  Wiring(const PipelineSpec& spec, const DeclaredInterface& declared, SkippedOutput skipped)
       : spec_{spec},
         declared_{declared},
+        skipped_{skipped},
         graph_{.inputs_skip_steps = spec.inputs_skip_steps, .loose_shapes = spec.loose_shapes} {}
 
   auto wire(const MakeStage& make_stage) && -> Result<Graph> {
@@ -140,8 +141,8 @@ class Wiring {
                                   return !signature.inputs[input.port].optional && may_be_absent(input.from);
                                 });
     for (const TensorSpec& output : signature.outputs) {
-      values_.push_back(
-          {output, std::format("output {} of step {}", quote(output.name), quote(spec.name)), may_be_skipped});
+      values_.push_back({output, std::format("output {} of step {}", quote(output.name), quote(spec.name)),
+                         may_be_skipped || output.optional});
     }
     for (const std::size_t leader : ordered.leaders) graph_.steps[leader].followers.push_back(graph_.steps.size());
     graph_.steps.push_back(std::move(step));
@@ -196,9 +197,9 @@ class Wiring {
       spec = either_of(std::move(spec), other.spec);
     }
     spec.name = name;
-    spec.optional = false;
+    spec.optional = may_be_absent(choice) && skipped_ == SkippedOutput::omitted;
     spec.also_takes = Encoded::nothing;
-    if (may_be_absent(choice)) free_rows(spec);
+    if (may_be_absent(choice) && !spec.optional) free_rows(spec);
 
     const DeclaredTensor declared = declaration_of(declared_.outputs, name);
     if (declared.type && std::exchange(spec.any_type, false)) spec.type = *declared.type;
@@ -212,6 +213,7 @@ class Wiring {
 
   const PipelineSpec& spec_;
   const DeclaredInterface& declared_;
+  SkippedOutput skipped_;
   Graph graph_;
   std::vector<Value> values_;  // By slot.
   std::vector<Slot> conditions_;
@@ -219,8 +221,9 @@ class Wiring {
 
 }  // namespace
 
-auto wire(const PipelineSpec& spec, const DeclaredInterface& declared, const MakeStage& make_stage) -> Result<Graph> {
-  return Wiring{spec, declared}.wire(make_stage);
+auto wire(const PipelineSpec& spec, const DeclaredInterface& declared, SkippedOutput skipped,
+          const MakeStage& make_stage) -> Result<Graph> {
+  return Wiring{spec, declared, skipped}.wire(make_stage);
 }
 
 auto find_input(const Signature& signature, const Port& port) -> Result<std::size_t> {

@@ -73,6 +73,30 @@ PIPELINES = {
             outputs: {y: kept}
         outputs: {y: rows}
     """,
+    "filter_slices": """
+        inputs: [x]
+        steps:
+          slices:
+            each: {slice: x}
+            keep_axis: false
+            steps:
+              test: {model: is_positive, inputs: slice}
+              kept: {model: double, inputs: slice, when: test}
+            outputs: {y: kept}
+        outputs: {y: slices}
+    """,
+    "skip_in_group": """
+        inputs: [x]
+        steps:
+          group:
+            inputs: {x: x}
+            steps:
+              test: {model: is_positive, inputs: x}
+              up: {model: double, inputs: x, when: test}
+            outputs: {y: up}
+          after: {model: one_row, inputs: group}
+        outputs: {y: [after, x], only_up: group}
+    """,
     "optional_offset": """
         inputs: {x: {}, offset: {optional: true}}
         steps: {moved: {model: add, inputs: {a: x, b: offset}}}
@@ -258,6 +282,19 @@ def test_a_condition_picks_a_branch(client):
 def test_a_condition_in_a_group_filters_items(rest):
     assert_array_equal(rest.infer("filter", {"x": X})["y"], 2 * X[[0, 2]])
     assert rest.infer("filter", {"x": X[1:2]})["y"].shape == (0, 2)
+
+
+def test_a_condition_filters_items_that_have_lost_their_axis(rest):
+    x = X[:, None]
+    assert_array_equal(rest.infer("filter_slices", {"x": x})["y"], 2 * x[[0, 2]], strict=True)
+    assert rest.infer("filter_slices", {"x": x[1:2]})["y"].shape == (0, 0, 2)
+
+
+def test_a_skip_in_a_group_is_a_skip_outside_it(rest):
+    assert_array_equal(rest.infer("skip_in_group", {"x": X[:1]})["y"], 4 * X[:1], strict=True)
+    skipped = rest.infer("skip_in_group", {"x": X[1:2]})
+    assert_array_equal(skipped["y"], X[1:2], strict=True)
+    assert skipped["only_up"].shape == (0, 2)
 
 
 @pytest.mark.parametrize("repeats", [0, 1, 40])

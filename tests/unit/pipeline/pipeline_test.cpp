@@ -124,6 +124,38 @@ TEST_F(Pipeline, AFailureEndsTheRequestOnceAndOnlyAfterEveryRunningStep) {
   EXPECT_EQ(answers[0].error(), (Error{Errc::unavailable, "step 'a': the queue is full"}));
 }
 
+TEST_F(Pipeline, AFailureCancelsTheOtherStepsAndTheirItemsButNotTheCaller) {
+  start(graph({step("a"), step("b"), step("c", "", true)}, {"a", "b", "c"}));
+  const std::stop_source connection;
+  Request request = rows(100);
+  request.cancellation = connection.get_token();
+  submit(std::move(request));
+  Job first = echo->take();
+  EXPECT_FALSE(echo->jobs.back().is_abandoned(Clock::now()));
+  first.refuse({Errc::internal, "it broke"});
+  while (!echo->jobs.empty()) ASSERT_TRUE(echo->take().end_if_abandoned(Clock::now()));
+  ASSERT_EQ(answers.size(), 1);
+  EXPECT_EQ(answers[0].error(), (Error{Errc::internal, "step 'a': it broke"}));
+  EXPECT_FALSE(connection.stop_requested());
+}
+
+TEST_F(Pipeline, AFailedItemCancelsTheOthers) {
+  start(graph({step("a", "", true)}, {"a"}));
+  submit(rows(3));
+  echo->take().refuse({Errc::internal, "it broke"});
+  while (!echo->jobs.empty()) ASSERT_TRUE(echo->take().end_if_abandoned(Clock::now()));
+  ASSERT_EQ(answers.size(), 1);
+  EXPECT_EQ(answers[0].error().message, "step 'a': item 0: it broke");
+}
+
+TEST_F(Pipeline, OneItemIsNotCopied) {
+  echo->answers_at_once = true;
+  start(graph({step("a", "", true)}, {"a"}));
+  const Request request = rows(1);
+  const Response response = must(call_and_wait(*model, request));
+  EXPECT_EQ(response.outputs[0].tensor.data.view.data(), request.inputs[0].tensor.data.view.data());
+}
+
 TEST_F(Pipeline, ACancelledListStartsNoMoreItems) {
   start(graph({step("a", "", true)}, {"a"}));
   const std::stop_source stop;
