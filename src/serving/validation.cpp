@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include <absl/container/inlined_vector.h>
+
 #include "base/text.h"
 
 namespace portico {
@@ -12,8 +14,8 @@ namespace {
 /// For each spec, the item that names it, or null.
 template <class Item>
 auto match_names(std::vector<Item>& items, std::span<const TensorSpec> specs, std::string_view kind)
-    -> Result<std::vector<Item*>> {
-  std::vector<Item*> matched(specs.size());
+    -> Result<absl::InlinedVector<Item*, 8>> {
+  absl::InlinedVector<Item*, 8> matched(specs.size());
   for (Item& item : items) {
     const auto index = index_of(specs, item.name);
     if (!index) {
