@@ -18,7 +18,7 @@ from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 from harness import PATIENCE, assert_mentions
 from harness.environments import interpreter
-from harness.mindspore import InstancesGrpc, InstancesRest, b64, run_real_client
+from harness.mindspore import InstancesGrpc, InstancesRest, PositionalGrpc, b64, run_real_client
 from harness.mindspore_messages import MS_STRING, outputs_of, predict_request, tensor
 from harness.models import reference
 from harness.pictures import assert_within_2_levels, encode, photograph, stretched
@@ -200,6 +200,25 @@ def test_bytes_are_pictures(rpc, rest, model, size):
     assert_within_2_levels(outputs_of(reply)[0]["y"], stretched(file, *size))
     (answer,) = rest.predict(model, "predict", {"x": b64(file)})["instances"]
     assert_within_2_levels(np.array(answer["y"]), stretched(file, *size))
+
+
+@pytest.mark.parametrize("rows", ["N", 1, 2])
+def test_a_detectors_one_box_is_still_a_list(tmp_path, rows):
+    graph = f"""(uint8[{rows}, 8, 8, 3] x) => (float[{rows}, 5, 2] y)
+        <float[5, 2] box = {{4, 4, 4, 4, 2, 2, 2, 2, 1, 1}}> {{
+        real = Cast<to = 1>(x)  top = ReduceMax<axes = [1, 2], keepdims = 0>(real)
+        most = ReduceMax<axes = [1]>(top)
+        axis = Constant<value = int64[1] {{2}}>()  deep = Unsqueeze(most, axis)
+        one = Sign(deep)  y = Mul(one, box) }}"""
+    onnx.save(zoo.parse(graph), tmp_path / "model.onnx")
+    (tmp_path / "portico.yaml").write_text("outputs: {y: {detect: yolov8, labels: [cat]}}")
+    file = encode(photograph().resize((8, 8)))
+    with Server(f"finder={tmp_path}") as server, closing(InstancesGrpc(server)) as client:
+        (found,) = outputs_of(client.predict("finder", "predict", [{"x": file}]))
+        with closing(PositionalGrpc(server)) as positional:
+            own, boxes, *_ = positional.predict(images=[{"images": [file] * (2 if rows == 2 else 1)}])
+    assert (found["boxes"].tolist(), found["labels"].tolist()) == ([[3, 3, 5, 5]], ["cat"])
+    assert (own.shape[1:], boxes[0].tolist()) == ((5, 2), [3, 3, 5, 5])
 
 
 def test_labels_come_as_text(rpc, rest):

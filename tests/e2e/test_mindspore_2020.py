@@ -5,7 +5,6 @@ import subprocess
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
-import grpc
 import numpy as np
 import onnx
 import pytest
@@ -13,7 +12,7 @@ import zoo
 from harness import PATIENCE, assert_mentions
 from harness.clients import Status, refused
 from harness.mindspore import PositionalGrpc, PositionalRest
-from harness.mindspore_messages import MS_BYTES, tensor
+from harness.mindspore_messages import tensor
 from harness.pictures import assert_within_2_levels, encode, photograph, stretched
 from harness.program import BINARY, Server, run
 from harness.tensors import assert_same
@@ -63,7 +62,7 @@ def test_test_and_an_empty_request_run_nothing(mixed):
         ([BEFORE, AFTER], [3], "input_index is 3"),
         ([BEFORE, AFTER], [1, 1], "two entries of images"),
         ([AFTER], [0, 1], "input 'before' has data type BYTES"),
-        ([tensor(BEFORE, dtype=MS_BYTES), AFTER], [1], "input 'before': its data type is 14"),
+        ([tensor(BEFORE, dtype=77), AFTER], [1], "input 'before': its data type is 77"),
         ([tensor(BEFORE, data=b"1"), AFTER], [1], "input 'before': got 1 bytes, expected 16"),
     ],
 )
@@ -118,9 +117,10 @@ def test_serve_says_what_to_do_if_it_has_several(connect):
     assert "names no model" in connect(PositionalRest).post("/", {"data": [[1]]})["error_message"]
 
 
-def test_strings_cannot_be_sent_back(models):
-    with ms_serving(models["iris_named"]) as served, refused(grpc.StatusCode.UNIMPLEMENTED, "BYTES"):
-        served.rpc.predict(np.float32([[1, 2, 3, 4]]))
+def test_strings_keep_their_place_among_the_outputs(models):
+    with ms_serving(models["iris_named"]) as served:
+        labels, probabilities = served.rpc.predict(np.float32([[5.1, 3.5, 1.4, 0.2]]))
+    assert (labels.tolist(), probabilities.argmax()) == ([b"setosa"], 0)
 
 
 def test_the_command_line(tmp_path):

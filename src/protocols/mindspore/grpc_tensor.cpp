@@ -44,11 +44,10 @@ auto number_of(const Tensor& tensor) -> std::uint64_t {
   return std::ranges::find(types, tensor.type, &TypeRow::type)->number;
 }
 
-auto type_numbered(std::uint64_t number, Strings strings) -> Result<DType> {
+auto type_numbered(std::uint64_t number) -> Result<DType> {
   const auto* row = std::ranges::find(types, number, &TypeRow::number);
-  if (row != types.end() && (row->type != DType::bytes || strings == Strings::carried)) return row->type;
-  return invalid("its data type is {}, expected 1 (MS_BOOL) to {}", static_cast<std::int64_t>(number),
-                 strings == Strings::carried ? "14 (MS_BYTES)" : "12 (MS_FLOAT64)");
+  if (row != types.end()) return row->type;
+  return invalid("its data type is {}, expected 1 (MS_BOOL) to 14 (MS_BYTES)", static_cast<std::int64_t>(number));
 }
 
 auto add_size(std::uint64_t size, Shape& shape) -> Result<void> {
@@ -106,7 +105,7 @@ auto size_of_elements(const Tensor& tensor) -> std::size_t {
 
 }  // namespace
 
-auto read_tensor(const SharedBytes& message, Strings strings, Lease& lease) -> Result<Tensor> {
+auto read_tensor(const SharedBytes& message, Lease& lease) -> Result<Tensor> {
   Shape shape;
   std::uint64_t number = proto::MS_UNKNOWN;
   Bytes data;
@@ -117,14 +116,14 @@ auto read_tensor(const SharedBytes& message, Strings strings, Lease& lease) -> R
     if (field.is_bytes(Message::kShmDataFieldNumber)) return invalid("shm_data is not supported; send it in data");
     return {};
   }));
-  PORTICO_ASSIGN(const DType type, type_numbered(number, strings));
+  PORTICO_ASSIGN(const DType type, type_numbered(number));
   if (type == DType::bytes) return read_strings(message.view, std::move(shape), number == proto::MS_STRING, lease);
   return Tensor::from_bytes(type, std::move(shape), message.share(data));
 }
 
-auto check_sendable(const NamedTensor& output, Strings strings) -> Result<void> {
+auto check_sendable(const NamedTensor& output) -> Result<void> {
   const DType type = output.tensor.type;
-  if (type != DType::bf16 && (type != DType::bytes || strings == Strings::carried)) return {};
+  if (type != DType::bf16) return {};
   return fail(Errc::unsupported, "output {} is {}, for which this protocol has no type; call the model over REST",
               quote(output.name), name_of(type));
 }
@@ -135,10 +134,10 @@ auto size_of_tensor(const Tensor& tensor) -> std::size_t {
 }
 
 void put_tensor(ByteQueue& message, int field, const Tensor& tensor) {
-  wire::begin_bytes(message, field, size_of_tensor(tensor));
+  append_field_head(message, field, size_of_tensor(tensor));
   const std::size_t dims_size = size_of_dims(tensor.shape);
-  wire::begin_bytes(message, Message::kShapeFieldNumber, wire::size_of_bytes(dims_size));
-  wire::begin_bytes(message, dims_field, dims_size);
+  append_field_head(message, Message::kShapeFieldNumber, wire::size_of_bytes(dims_size));
+  append_field_head(message, dims_field, dims_size);
   for (const std::int64_t dimension : tensor.shape) wire::put_varints(message, dimension);
   wire::put_integer(message, Message::kDtypeFieldNumber, number_of(tensor));
 

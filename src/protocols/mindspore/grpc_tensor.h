@@ -1,6 +1,7 @@
 #pragma once
 
-// The Tensor message. The later protocol only adds fields and types to that of 2020.
+// The Tensor message. The later protocol only adds strings to that of 2020, whose clients see those as tensors of an
+// unknown type, with no data, and so can still use the other outputs.
 
 #include <cstddef>
 
@@ -10,13 +11,11 @@
 
 namespace portico::mindspore {
 
-enum class Strings { refused, carried };
-
 /// Numbers stay where they are in `message`. Strings are copied, and charged to `lease`.
-auto read_tensor(const SharedBytes& message, Strings strings, Lease& lease) -> Result<Tensor>;
+auto read_tensor(const SharedBytes& message, Lease& lease) -> Result<Tensor>;
 
 /// Whether the message has a type for an output.
-auto check_sendable(const NamedTensor& output, Strings strings) -> Result<void>;
+auto check_sendable(const NamedTensor& output) -> Result<void>;
 
 // For a tensor that is sendable.
 auto size_of_tensor(const Tensor& tensor) -> std::size_t;

@@ -71,7 +71,7 @@ auto read_item(Bytes entry, const SharedBytes& request, Call& call, Tensors& inp
   const std::vector<TensorSpec>& specs = call.method.signature().inputs;
   const auto position = index_of(specs, name);
   if (!position) return {};
-  auto tensor = read_tensor(request.share(value), Strings::carried, call.lease);
+  auto tensor = read_tensor(request.share(value), call.lease);
   if (!tensor) return Failure{about_input(specs[*position], tensor.error())};
   inputs[*position] = {specs[*position].name, *std::move(tensor)};
   return {};
@@ -106,7 +106,7 @@ auto begin_reply(const SharedBytes& target) -> ByteQueue {
 void put_error(ByteQueue& reply, Code code, const Error& error) {
   const std::string text = as_utf8(error.message);
   const auto number = static_cast<std::uint64_t>(code);
-  wire::begin_bytes(reply, PredictReply::kErrorMsgFieldNumber,
+  append_field_head(reply, PredictReply::kErrorMsgFieldNumber,
                     wire::size_of_integer(number) + wire::size_of_bytes(text.size()));
   wire::put_integer(reply, proto::ErrorMsg::kErrorCodeFieldNumber, number);
   wire::put_bytes(reply, proto::ErrorMsg::kErrorMsgFieldNumber, {as_bytes(text)});
@@ -126,9 +126,9 @@ auto size_of_entry(const NamedTensor& output) -> std::size_t {
 void put_instance(ByteQueue& reply, std::span<const NamedTensor> outputs) {
   std::size_t size = 0;
   for (const NamedTensor& output : outputs) size += wire::size_of_bytes(size_of_entry(output));
-  wire::begin_bytes(reply, PredictReply::kInstancesFieldNumber, size);
+  append_field_head(reply, PredictReply::kInstancesFieldNumber, size);
   for (const NamedTensor& output : outputs) {
-    wire::begin_bytes(reply, proto::Instance::kItemsFieldNumber, size_of_entry(output));
+    append_field_head(reply, proto::Instance::kItemsFieldNumber, size_of_entry(output));
     wire::put_bytes(reply, key_field, {as_bytes(output.name)});
     put_tensor(reply, value_field, output.tensor);
   }
@@ -136,7 +136,7 @@ void put_instance(ByteQueue& reply, std::span<const NamedTensor> outputs) {
 
 void fail_if_unsendable(Instance& instance, const ModelVersion& model) {
   for (std::size_t index = 0; instance && index < instance->size(); ++index) {
-    const auto sendable = check_sendable((*instance)[index], Strings::carried);
+    const auto sendable = check_sendable((*instance)[index]);
     if (!sendable) instance = Failure{about_model(model.spec.name, sendable.error())};
   }
 }
@@ -150,7 +150,7 @@ auto encode(const SharedBytes& target, const ModelVersion& model, std::span<Inst
   if (std::ranges::all_of(instances, [](const Instance& instance) { return instance.has_value(); })) return reply;
   for (const Instance& instance : instances) {
     if (instance) {
-      wire::begin_bytes(reply, PredictReply::kErrorMsgFieldNumber, 0);
+      append_field_head(reply, PredictReply::kErrorMsgFieldNumber, 0);
     } else {
       put_error(reply, code_of(instance.error()), instance.error());
     }

@@ -6,17 +6,23 @@
 #include <mutex>
 #include <utility>
 
+#include "serving/pipeline_spec.h"
 #include "serving/single_response.h"
 
 namespace portico::mindspore {
 namespace {
 
 /// Enough to fill the batches of several replicas, while it leaves most of the queue to other callers.
-auto rows_in_wave(const ModelVersion& model, std::size_t max_queue) -> std::size_t {
+auto rows_in_wave(const Method& method, std::size_t max_queue) -> std::size_t {
   constexpr std::size_t largest = 256;
-  const QueueSpec& queue = model.spec.queue;
-  const std::size_t own_limit = queue.rule_for(queue.priority_for(0)).max_size;
-  return std::clamp((own_limit > 0 ? std::min(own_limit, max_queue) : max_queue) / 4, 1UZ, largest);
+  const ModelSpec& spec = method.model().spec;
+  const std::size_t own_limit = spec.queue.rule_for(spec.queue.priority_for(0)).max_size;
+  const std::size_t room = own_limit > 0 ? std::min(own_limit, max_queue) : max_queue;
+
+  // All of a pipeline's steps may wait in one queue at once.
+  const auto pipeline = spec.pipelines.find(method.signature_name());
+  const std::size_t steps = pipeline == spec.pipelines.end() ? 1 : pipeline->second.spec->steps.size();
+  return std::clamp(room / 4 / std::max(steps, 1UZ), 1UZ, largest);
 }
 
 auto size_of(const Tensors& tensors) -> std::size_t {
@@ -32,7 +38,7 @@ class Run : public std::enable_shared_from_this<Run> {
       : call_{std::move(call)}, services_{services}, reply_{std::move(reply)} {}
 
   void submit_wave(Executor* loop) {
-    const std::size_t most_rows = rows_in_wave(call_.method.model(), services_.options.max_queue);
+    const std::size_t most_rows = rows_in_wave(call_.method, services_.options.max_queue);
     unfinished_ = 1;
     for (std::size_t rows = 0; rows < most_rows && submitted_ < count(); ++submitted_) {
       ++unfinished_;

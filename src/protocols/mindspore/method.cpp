@@ -8,6 +8,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "base/text.h"
+#include "media/detection.h"
 #include "protocols/mindspore/services.h"
 #include "serving/validation.h"
 #include "tensor/rows.h"
@@ -87,6 +88,15 @@ auto add_rows(Tensor& tensor, const TensorSpec& spec, std::int64_t rows, Lease& 
   return rows > 1 ? pad(tensor, rows, lease) : Result<void>{};
 }
 
+/// A detector's outputs have a row for each box. Says whether these are such, and drops the boxes of any padding.
+auto keep_own_boxes(Tensors& outputs, std::int64_t rows) -> bool {
+  const auto by_image = read_detections(outputs, rows);
+  if (!by_image) return false;
+  std::vector<Tensor> own = detection_tensors(by_image->front());
+  for (auto& [name, tensor] : outputs) tensor = std::move(own[*index_of(detection_outputs(), name)]);
+  return true;
+}
+
 void remove_rows(Tensor& tensor, std::int64_t rows) {
   if (rows > 1) {
     const Tensor first = take_rows(tensor, 1);
@@ -148,11 +158,12 @@ auto Method::fit_inputs(Tensors& inputs, Lease& lease) const -> Result<Fit> {
 }
 
 void Method::fit_outputs(Tensors& outputs, const Fit& fit) const {
+  const bool has_rows = fit.rows > 0 && !keep_own_boxes(outputs, fit.rows);
   for (auto& [name, tensor] : outputs) {
     const TensorSpec& spec = signature_->outputs[*index_of(signature_->outputs, name)];
-    // Such as the boxes found in one picture, of which there may happen to be one.
+    // Such as the lines read from one picture, of which there may happen to be one.
     const bool is_list = fit.rows == 1 && fit.has_fixed_rows && spec.shape && declared_rows(spec) == any_size;
-    if (fit.rows > 0 && !is_list && !tensor.shape.empty() && tensor.shape[0] == fit.rows) remove_rows(tensor, fit.rows);
+    if (has_rows && !is_list && !tensor.shape.empty() && tensor.shape[0] == fit.rows) remove_rows(tensor, fit.rows);
 
     // Only what has a type for each tensor tells text from bytes.
     if (tensor.type != DType::bytes) continue;

@@ -1,5 +1,6 @@
 #include "protocols/mindspore/positional.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
@@ -21,10 +22,21 @@ auto find_only_model(const Catalog& catalog) -> Result<ModelHandle> {
   return model;
 }
 
-auto with_every_output(Result<Response> answer, const ModelVersion& model) -> Result<Response> {
+void want_all_outputs(Request& request, const Signature& signature) {
+  const auto is_encoded = [](const NamedTensor& input) { return input.tensor.type == DType::bytes; };
+  if (std::ranges::none_of(request.inputs, is_encoded)) return;
+  for (const TensorSpec& output : signature.outputs) request.outputs.push_back({.name = output.name});
+}
+
+auto with_outputs_in_place(Result<Response> answer, const ModelVersion& model) -> Result<Response> {
   const std::vector<TensorSpec>& specs = model.default_signature().outputs;
-  if (!answer || answer->outputs.size() == specs.size()) return answer;
-  return fail(Errc::internal, "it gave only the outputs {}, but this protocol needs all, since it goes by position",
+  const auto in_places = [&](const Response& response) {
+    return std::ranges::equal(response.outputs, specs | std::views::take(response.outputs.size()), {},
+                              &NamedTensor::name, &TensorSpec::name);
+  };
+  if (!answer || in_places(*answer)) return answer;
+  return fail(Errc::internal,
+              "it gave only the outputs {}, which this protocol cannot tell apart, since it goes by position",
               quote_all(answer->outputs, &NamedTensor::name));
 }
 

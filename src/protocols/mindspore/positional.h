@@ -17,16 +17,20 @@ auto find_only_model(const Catalog& catalog) -> Result<ModelHandle>;
 /// The error for a request with more tensors than the model has inputs.
 auto too_many_inputs(const Signature& signature) -> Failure;
 
-/// A Python model may leave some out.
-auto with_every_output(Result<Response> answer, const ModelVersion& model) -> Result<Response>;
+/// Unless it is told to, a detector that gets pictures leaves out its first outputs.
+void want_all_outputs(Request& request, const Signature& signature);
+
+/// Fails if the model left out an output, other than at the end.
+auto with_outputs_in_place(Result<Response> answer, const ModelVersion& model) -> Result<Response>;
 
 /// Holds the model and `lease` until `on_answer(model, Result<Response>)` has been called.
 template <class OnAnswer>
 void submit_positional(ModelHandle model, Request request, Lease lease, OnAnswer on_answer) {
+  want_all_outputs(request, model->default_signature());
   const ModelHandle pinned = model;
   pinned->submit(std::move(request), single_response([model = std::move(model), lease = std::move(lease),
                                                       on_answer = std::move(on_answer)](Result<Response> answer) {
-                   on_answer(*model, with_every_output(std::move(answer), *model));
+                   on_answer(*model, with_outputs_in_place(std::move(answer), *model));
                  }));
 }
 

@@ -75,7 +75,7 @@ auto decode(Payload& message, const Signature& signature) -> Result<Inputs> {
     next = std::find_if(next, inputs.end(), is_unfilled);
     if (next == inputs.end()) return too_many_inputs(signature);
     const TensorSpec& spec = signature.inputs[next - inputs.begin()];
-    auto tensor = read_tensor(message.bytes.share(field.bytes), Strings::refused, message.lease);
+    auto tensor = read_tensor(message.bytes.share(field.bytes), message.lease);
     if (!tensor) return Failure{about_input(spec, tensor.error())};
     *next++ = {spec.name, *std::move(tensor)};
     return {};
@@ -87,7 +87,7 @@ auto decode(Payload& message, const Signature& signature) -> Result<Inputs> {
 auto encode(const Response& response) -> Result<ByteQueue> {
   ByteQueue message = wire::begin_message();
   for (const NamedTensor& output : response.outputs) {
-    PORTICO_TRY(check_sendable(output, Strings::refused));
+    PORTICO_TRY(check_sendable(output));
     put_tensor(message, PredictReply::kResultFieldNumber, output.tensor);
   }
   return message;

@@ -14,16 +14,13 @@
 
 #include "base/byte_queue.h"
 #include "base/result.h"
+#include "schemas/wire_fields.h"
 
 namespace portico::mindspore::wire {
 
 using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
-
-constexpr auto bytes_tag(int number) -> std::uint32_t {
-  return WireFormatLite::MakeTag(number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
-}
 
 constexpr auto integer_tag(int number) -> std::uint32_t {
   return WireFormatLite::MakeTag(number, WireFormatLite::WIRETYPE_VARINT);
@@ -34,7 +31,7 @@ struct Field {
   std::uint64_t integer = 0;
   Bytes bytes;  ///< Of a string, a message or packed numbers.
 
-  auto is_bytes(int number) const -> bool { return tag == bytes_tag(number); }
+  auto is_bytes(int number) const -> bool { return tag == delimited_tag(number); }
   auto is_integer(int number) const -> bool { return tag == integer_tag(number); }
 };
 
@@ -94,13 +91,8 @@ inline void put_integer(ByteQueue& message, int number, std::uint64_t value) {
   put_varints(message, integer_tag(number), value);
 }
 
-/// Exactly `size` bytes must follow.
-inline void begin_bytes(ByteQueue& message, int number, std::size_t size) {
-  put_varints(message, bytes_tag(number), size);
-}
-
 inline void put_bytes(ByteQueue& message, int number, const SharedBytes& bytes) {
-  begin_bytes(message, number, bytes.view.size());
+  append_field_head(message, number, bytes.view.size());
   message.append(bytes);
 }
 

@@ -47,7 +47,7 @@ modern = _classes(
 of_2020 = _classes(
     "of_2020",
     Shape={"dims": (1, "*int64")},
-    Tensor={"shape": (1, "Shape"), "dtype": (2, "int32"), "data": (3, "bytes")},
+    Tensor={"shape": (1, "Shape"), "dtype": (2, "int32"), "data": (3, "bytes"), "bytes_val": (4, "*bytes")},
     Images={"images": (1, "*bytes"), "input_index": (2, "uint32")},
     Request={"data": (1, "*Tensor"), "images": (2, "*Images")},
     Reply={"result": (1, "*Tensor")},
