@@ -1,0 +1,303 @@
+#include "serving/instance_view.h"
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+#include <ranges>
+#include <utility>
+
+#include "base/text.h"
+#include "serving/job.h"
+#include "serving/meter.h"
+#include "serving/single_response.h"
+#include "serving/validation.h"
+#include "tensor/rows.h"
+
+namespace portico {
+namespace {
+
+/// Which of a model's inputs have rows, and how many a run takes.
+struct Layout {
+  const Signature* model;
+  std::vector<bool> has_rows;
+  std::int64_t rows = 0;  ///< 0 if no tensor has them. Otherwise 1, unless the batch is fixed at more.
+
+  auto position_of(const NamedTensor& input) const -> std::size_t { return *index_of(model->inputs, input.name); }
+};
+
+auto find_layout(const Signature& model, const InstanceForm& form) -> Result<Layout> {
+  Layout layout{&model, std::vector<bool>(model.inputs.size(), form.has_rows)};
+  for (const std::size_t position : form.whole_inputs) {
+    if (position >= model.inputs.size()) {
+      return invalid("there is no input at position {}, counting from 0; the inputs are {}", position,
+                     quote_all(model.inputs, &TensorSpec::name));
+    }
+    layout.has_rows[position] = false;
+  }
+  for (std::size_t position = 0; position < model.inputs.size(); ++position) {
+    if (!layout.has_rows[position]) continue;
+    const TensorSpec& input = model.inputs[position];
+    const bool is_scalar = input.shape && input.shape->empty();
+    const std::int64_t size = input.shape && !is_scalar ? input.shape->front() : any_size;
+    if (layout.rows == 0 && !is_scalar) layout.rows = std::max<std::int64_t>(size, 1);
+    if (!is_scalar && (size == any_size || size == layout.rows)) continue;
+    return invalid("input {} is {}, so its first axis is not that of the batch; declare that it has none",
+                   quote(input.name), describe(input));
+  }
+  return layout;
+}
+
+/// Gives the tensor the model's shape, with one row if it has rows.
+auto fit(Tensor& tensor, const TensorSpec& spec, bool has_rows) -> Result<void> {
+  if (tensor.type == DType::bytes && spec.also_takes != Encoded::nothing) {
+    if (has_rows && tensor.count() != 1) {
+      return invalid("input {} has {} strings, expected one for an instance", quote(spec.name), tensor.count());
+    }
+    if (has_rows) tensor.shape = {1};
+    return {};
+  }
+  if (tensor.type != spec.type && !spec.any_type) return check_input(spec, tensor);
+
+  const Shape given = tensor.shape;
+  if (has_rows) tensor.shape.insert(tensor.shape.begin(), 1);
+  if (!spec.shape) return {};
+  TensorSpec row{.shape = spec.shape};
+  if (has_rows) row.shape->front() = 1;
+  if (!std::ranges::contains(*row.shape, any_size) && element_count(*row.shape) == tensor.count()) {
+    tensor.shape = *row.shape;
+  } else if (tensor.type == DType::bytes && tensor.count() == 1) {
+    tensor.shape.assign(row.shape->size(), 1);
+  }
+  if (row.accepts(tensor.shape)) return {};
+  return invalid("input {} has shape {}, expected {}", quote(spec.name), describe(given),
+                 describe(ShapeView{*row.shape}.subspan(has_rows ? 1 : 0)));
+}
+
+/// A response for each of the first `count` rows. A lone row keeps whole any output that has no rows.
+auto split(Response whole, std::int64_t rows, std::size_t count) -> Result<std::vector<Response>> {
+  std::vector<Response> responses(count);
+  for (auto& [name, rest] : whole.outputs) {
+    const bool has_rows = rows > 0 && !rest.shape.empty() && rest.shape.front() == rows;
+    if (!has_rows && rows > 1) {
+      return fail(Errc::internal, "output {} has shape {}, expected a first axis of {}, for the batch", quote(name),
+                  describe(rest.shape), rows);
+    }
+    for (Response& response : responses) {
+      Tensor own = has_rows ? take_rows(rest, 1) : rest;
+      if (has_rows) own.shape.erase(own.shape.begin());
+      own.is_text = rest.is_text;
+      response.outputs.push_back({name, std::move(own)});
+    }
+  }
+  return responses;
+}
+
+void answer(Job& job, Response response) {
+  if (const std::vector<WantedOutput>& wanted = job.request.outputs; !wanted.empty()) {
+    std::vector<NamedTensor> all = std::exchange(response.outputs, {});
+    for (const WantedOutput& output : wanted) {
+      const auto found = std::ranges::find(all, output.name, &NamedTensor::name);
+      if (found != all.end()) response.outputs.push_back(*found);
+    }
+  }
+  job.end(std::move(response), {job.waiting_since, Clock::now()});
+}
+
+/// Runs instances on the model. It does not own that, since it may be the last thing to go, on the model's own thread:
+/// it uses the model only while it holds a job, whose caller keeps the version loaded.
+class Batcher : public std::enable_shared_from_this<Batcher> {
+ public:
+  Batcher(const ModelVersion& model, Layout layout, unsigned runs_at_once, const ServingResources& resources)
+      : model_{model},
+        layout_{std::move(layout)},
+        workers_{resources.queues.workers},
+        budget_{resources.budget},
+        max_queue_{resources.queues.max_queue},
+        free_turns_{runs_at_once} {}
+
+  auto layout() const -> const Layout& { return layout_; }
+
+  void push(Job job) {
+    if (layout_.rows <= 1) {  // The model batches for itself, if it can.
+      run_alone(std::move(job));
+      return;
+    }
+    std::unique_lock lock{mutex_};
+    if (waiting_.size() >= max_queue_) {
+      lock.unlock();
+      job.refuse(fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", max_queue_)
+                     .error());
+      return;
+    }
+    job.request.caller_loop = nullptr;
+    waiting_.push_back(std::move(job));
+    call_worker();
+  }
+
+ private:
+  /// Needs the lock. Instances gather while the worker wakes, and while the model is busy.
+  void call_worker() {
+    if (waiting_.empty() || free_turns_ == 0 || std::exchange(has_called_worker_, true)) return;
+    --free_turns_;
+    workers_.post([self = shared_from_this()] { self->run_next_batch(); });
+  }
+
+  void end_turn() {
+    const std::scoped_lock lock{mutex_};
+    ++free_turns_;
+    call_worker();
+  }
+
+  /// An input with no rows serves the whole run, so it must be the same.
+  auto can_share(const Request& one, const Request& other) const -> bool {
+    return std::ranges::equal(one.inputs, other.inputs, [this](const NamedTensor& own, const NamedTensor& others) {
+      if (own.name != others.name) return false;
+      if (layout_.has_rows[layout_.position_of(own)]) return have_like_rows(own.tensor, others.tensor);
+      return own.tensor.type == others.tensor.type && own.tensor.shape == others.tensor.shape &&
+             as_text(own.tensor.data.view) == as_text(others.tensor.data.view);
+    });
+  }
+
+  auto take_batch() -> std::vector<Job> {
+    const std::scoped_lock lock{mutex_};
+    std::vector<Job> jobs;
+    while (!waiting_.empty() && std::ssize(jobs) < layout_.rows &&
+           (jobs.empty() || can_share(jobs.front().request, waiting_.front().request))) {
+      jobs.push_back(std::move(waiting_.front()));
+      waiting_.pop_front();
+    }
+    has_called_worker_ = false;
+    call_worker();
+    return jobs;
+  }
+
+  void run_next_batch() {
+    std::vector<Job> jobs = take_batch();
+    std::erase_if(jobs, [now = Clock::now()](Job& job) { return job.end_if_abandoned(now); });
+    jobs.empty() ? end_turn() : run(std::move(jobs), true);
+  }
+
+  void run_alone(Job job) {
+    std::vector<Job> jobs;
+    jobs.push_back(std::move(job));
+    run(std::move(jobs), false);
+  }
+
+  auto join(std::span<const Job> jobs, Lease& lease) const -> Result<std::vector<NamedTensor>> {
+    std::vector<NamedTensor> inputs = jobs.front().request.inputs;
+    for (std::size_t index = 0; index < inputs.size() && layout_.rows > 1; ++index) {
+      if (!layout_.has_rows[layout_.position_of(inputs[index])]) continue;
+      std::vector<const Tensor*> rows;
+      for (const Job& job : jobs) rows.push_back(&job.request.inputs[index].tensor);
+      rows.resize(layout_.rows, rows.front());
+      for (const Tensor* row : rows) PORTICO_TRY(lease.grow(row->data.view.size()));
+      inputs[index].tensor = join_rows(rows);
+    }
+    return inputs;
+  }
+
+  void run(std::vector<Job> jobs, bool has_turn) {
+    Lease lease{budget_};
+    auto inputs = join(jobs, lease);
+    if (!inputs) {
+      conclude(jobs, Failure{inputs.error()}, has_turn);
+      return;
+    }
+    const Request& first = jobs.front().request;
+    Request request{.inputs = *std::move(inputs), .callers = first.callers, .caller_loop = first.caller_loop};
+    if (jobs.size() == 1) {
+      request.outputs = first.outputs;
+      request.priority = first.priority;
+      request.deadline = first.deadline;
+      request.cancellation = first.cancellation;
+    }
+    model_.submit(std::move(request),
+                  single_response([self = shared_from_this(), jobs = std::move(jobs), lease = std::move(lease),
+                                   has_turn](Result<Response> response) mutable {
+                    self->conclude(jobs, std::move(response), has_turn);
+                  }));
+  }
+
+  /// If a shared run fails, each runs again alone, so that none suffers for its neighbour.
+  void conclude(std::vector<Job>& jobs, Result<Response> whole, bool has_turn) {
+    if (has_turn) end_turn();
+    auto responses =
+        std::move(whole).and_then([&](Response all) { return split(std::move(all), layout_.rows, jobs.size()); });
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+      if (responses) {
+        answer(jobs[index], std::move((*responses)[index]));
+      } else if (jobs.size() > 1) {
+        run_alone(std::move(jobs[index]));
+      } else {
+        jobs[index].refuse(responses.error());
+      }
+    }
+  }
+
+  const ModelVersion& model_;
+  Layout layout_;
+  Executor& workers_;
+  ByteBudget& budget_;
+  std::size_t max_queue_;
+
+  std::mutex mutex_;
+  std::deque<Job> waiting_;
+  unsigned free_turns_;
+  bool has_called_worker_ = false;
+};
+
+auto signature_for_one(const Layout& layout) -> Signature {
+  Signature signature{.outputs = layout.model->outputs};
+  for (const TensorSpec& input : layout.model->inputs) {
+    signature.inputs.push_back({.name = input.name,
+                                .type = input.type,
+                                .optional = input.optional,
+                                .also_takes = input.also_takes,
+                                .any_type = input.any_type});
+  }
+  for (TensorSpec& output : signature.outputs) {
+    if (layout.rows == 0 || !output.shape || output.shape->empty()) continue;
+    if (output.shape->front() != any_size && output.shape->front() != layout.rows) continue;
+    output.shape->erase(output.shape->begin());
+    output.bounds.clear();
+  }
+  return signature;
+}
+
+class InstanceView final : public Stage {
+ public:
+  InstanceView(ModelHandle model, std::shared_ptr<Batcher> batcher)
+      : model_{std::move(model)}, batcher_{std::move(batcher)}, signature_{signature_for_one(batcher_->layout())} {}
+
+  auto signature() const -> const Signature& override { return signature_; }
+
+  void accept(Job job) override {
+    const Layout& layout = batcher_->layout();
+    for (NamedTensor& input : job.request.inputs) {
+      const std::size_t position = layout.position_of(input);
+      if (auto fitted = fit(input.tensor, layout.model->inputs[position], layout.has_rows[position]); !fitted) {
+        job.refuse(std::move(fitted).error());
+        return;
+      }
+    }
+    batcher_->push(std::move(job));
+  }
+
+ private:
+  ModelHandle model_;
+  std::shared_ptr<Batcher> batcher_;
+  Signature signature_;
+};
+
+}  // namespace
+
+auto view_by_instance(ModelHandle model, const InstanceForm& form, unsigned runs_at_once,
+                      const ServingResources& resources) -> Result<ModelHandle> {
+  PORTICO_ASSIGN(Layout layout, find_layout(model->default_signature(), form));
+  ModelVersion view{model->spec, model->batching, RowAxis::absent, {}, std::make_shared<Meter>(false)};
+  auto batcher = std::make_shared<Batcher>(*model, std::move(layout), runs_at_once, resources);
+  view.servables.emplace("", std::make_shared<InstanceView>(std::move(model), std::move(batcher)));
+  return std::make_shared<const ModelVersion>(std::move(view));
+}
+
+}  // namespace portico
