@@ -90,7 +90,10 @@ auto first_call(const ModelStatuses& models, const transport::Address& address) 
     return std::format("grpcurl -plaintext {} list", absl::StripPrefix(url, "http://"));
   }
   for (const ModelStatus& model : std::views::values(models)) {
-    if (model.default_version) return example_call(*model.versions.at(*model.default_version).model, url);
+    if (!model.default_version) continue;
+    // An example is tried first, and a servable's functions do not say what they take.
+    const ModelVersion& version = *model.versions.at(*model.default_version).model;
+    if (version.spec.file.format != Format::servable_config) return example_call(version, url);
   }
   return std::format("curl -X POST {}/v2/repository/index", url);
 }

@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "repository/folders.h"
 #include "repository/mindspore/dvpp.h"
+#include "repository/mindspore/servable.h"
 #include "repository/model_entry.h"
 #include "repository/ovms/ovms.h"
 #include "repository/triton/triton.h"
@@ -65,6 +66,7 @@ auto with_note(ModelEntry entry, std::string note) -> ModelEntry {
 }
 
 auto model_in(const Listing& listing) -> std::optional<ModelEntry> {
+  if (mindspore::is_servable(listing)) return mindspore::entry_of_servable(listing);
   if (triton::has_config(listing)) return triton::entry_of_folder(listing.path);
   return entry_of_folder(listing).transform(mindspore::with_dvpp_config);
 }
@@ -143,6 +145,7 @@ class SourceReader {
 auto open_source(std::string_view source, const fs::path& base) -> Source {
   Argument parsed = parse(source);
   if (!parsed.path.empty()) parsed.path = base / parsed.path;
+  if (parsed.path.filename() == mindspore::servable_config) parsed.path = (parsed.path / "..").lexically_normal();
   const std::string name = parsed.name.value_or(default_name(parsed.path));
   return {.list = [reader = std::make_shared<SourceReader>(parsed)] { return reader->list(); },
           .stand_in = name.empty() ? std::string{source} : name};

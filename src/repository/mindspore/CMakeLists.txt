@@ -1,1 +1,1 @@
-target_sources(portico_repository PRIVATE dvpp.cpp)
+target_sources(portico_repository PRIVATE dvpp.cpp servable.cpp)
