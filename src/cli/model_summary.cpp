@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <iterator>
+#include <ranges>
 #include <variant>
 
 #include "base/text.h"
@@ -65,6 +66,10 @@ auto summarize(const ModelVersion& model, const Aliases& aliases) -> std::string
   };
   for (const TensorSpec& input : signature.inputs) add_line("input", input);
   for (const TensorSpec& output : signature.outputs) add_line("output", output);
+  if (spec.file.format == Format::servable_config) {
+    const std::ranges::subrange named{model.servables.upper_bound(""), model.servables.end()};
+    text += std::format("  methods   {}\n", quote_all(std::views::keys(named)));
+  }
   return text + std::format("  batching  {}: {}\n", model.batching.on ? "on" : "off", model.batching.reason);
 }
 

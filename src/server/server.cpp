@@ -12,6 +12,7 @@
 #include "repository/labels.h"
 #include "repository/model_entry.h"
 #include "rollout/deployment.h"
+#include "server/servable_loader.h"
 #include "serving/adapter.h"
 #include "serving/catalog_caller.h"
 
@@ -97,9 +98,9 @@ auto Server::load_unlisted(ModelSpec spec) -> Result<ModelHandle> {
       .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token()},
       .budget = budget_,
       .limits = {settings_.max_pixels, settings_.limits.max_request_size}};
-  if (spec.file.format == Format::pipeline) {
-    return load_pipeline(std::move(spec), {catalog_, resources, std::bind_front(&Server::load_unlisted, this)});
-  }
+  const PipelineServices for_pipelines{catalog_, resources, std::bind_front(&Server::load_unlisted, this)};
+  if (spec.file.format == Format::pipeline) return load_pipeline(std::move(spec), for_pipelines);
+  if (spec.file.format == Format::servable_config) return load_servable(spec, engines_, for_pipelines);
   return engines_.load(std::move(spec), resources,
                        make_catalog_caller({catalog_, *deployment_, settings_.permissions, decoding_}));
 }
