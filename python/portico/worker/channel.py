@@ -7,6 +7,7 @@ import os
 import socket
 import struct
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -19,6 +20,7 @@ _LARGEST_KEPT = 16 << 20
 _KEPT_REGIONS = 4
 _USED_ONCE = 255
 _REGION_HEAD = 64
+_TRIES_FOR_SLOT, _PAUSE_FOR_SLOT = 20, 100e-6
 
 _NOTICE = struct.Struct("<xB6xQ")
 _DESCRIPTOR = struct.Struct("i")
@@ -144,8 +146,10 @@ class Sender:
             self._regions[slot] = region
 
     def _choose_slot(self, size: int) -> int:
-        if size <= _LARGEST_KEPT:
+        """The server copies a region as soon as it runs, and letting it do so costs far less than fresh pages."""
+        for _ in range(_TRIES_FOR_SLOT if size <= _LARGEST_KEPT else 0):
             for slot in range(_KEPT_REGIONS):
                 if slot not in self._regions or not self._regions[slot][0]:
                     return slot
+            time.sleep(_PAUSE_FOR_SLOT)
         return _USED_ONCE
