@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from bench import embedding, images, pipelines, protocols, rollouts
+from bench import embedding, images, pipelines, protocols, python_models, rollouts
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
@@ -15,6 +15,7 @@ SUITES = {
     "serving": serving,
     "protocols": protocols,
     "pipelines": pipelines,
+    "python": python_models,
     "images": images,
     "embedding": embedding,
     "rollouts": rollouts,

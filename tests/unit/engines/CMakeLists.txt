@@ -18,3 +18,5 @@ target_compile_definitions(engines_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_
 add_test(NAME engines_on_one_cpu
   COMMAND bash -c "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') $0 --gtest_filter=*CarriesOn*:*AtOnce*"
           $<TARGET_FILE:engines_test>)
+
+portico_test(python_engine SOURCES python_records_test.cpp USES python_engine)
