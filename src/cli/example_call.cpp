@@ -40,6 +40,11 @@ auto zeros(const Signature& signature, std::int64_t size) -> std::optional<Input
   return inputs;
 }
 
+/// A user's own code, which a pipeline may call too, must not see requests that nobody sent.
+auto may_be_tried(Format format) -> bool {
+  return format != Format::python_model && format != Format::servable_config && format != Format::pipeline;
+}
+
 auto is_answered(const ModelVersion& model, const Inputs& inputs) -> bool {
   std::promise<bool> promise;
   auto answered = promise.get_future();
@@ -94,6 +99,7 @@ auto example_call(const ModelVersion& model, std::string_view base_url) -> std::
     const std::string text = std::format("{}/v2/models/{}{}", base_url, client::url_encode(model.spec.name), action);
     return text.contains('[') ? shell_quote(text) : text;  // A shell would read an IPv6 address as a pattern.
   };
+  if (!may_be_tried(model.spec.file.format)) return "curl " + url("");
   for (const std::int64_t size : {1, 32, 224}) {
     const auto inputs = zeros(model.default_signature(), size);
     if (inputs && is_answered(model, *inputs)) return curl(*inputs, url("/infer"));
