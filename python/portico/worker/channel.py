@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import mmap
 import os
 import socket
@@ -21,6 +22,10 @@ _KEPT_REGIONS = 4
 _USED_ONCE = 255
 _REGION_HEAD = 64
 _TRIES_FOR_SLOT, _PAUSE_FOR_SLOT = 20, 100e-6
+
+# conda's interpreters are built for a C library that lacks these, and memfd_create.
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SHRINK = 1033, 2
 
 _NOTICE = struct.Struct("<xB6xQ")
 _DESCRIPTOR = struct.Struct("i")
@@ -73,11 +78,11 @@ def _give_back(region: mmap.mmap, owner: int) -> None:
 
 def _make_shared_file() -> int:
     if hasattr(os, "memfd_create"):
-        return os.memfd_create("portico-outputs")
-    import ctypes  # conda's interpreters are built for a C library that lacks the call.
+        return os.memfd_create("portico-outputs", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+    import ctypes
 
-    close_on_exec = 1
-    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"portico-outputs", close_on_exec)
+    libc = ctypes.CDLL(None, use_errno=True)
+    descriptor: int = libc.memfd_create(b"portico-outputs", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), "cannot make shared memory")
     return descriptor
@@ -132,6 +137,7 @@ class Sender:
                 descriptors.append(_make_shared_file())
                 capacity = size_with_head if slot == _USED_ONCE else 1 << (size_with_head - 1).bit_length()
                 os.ftruncate(descriptors[0], capacity)
+                fcntl.fcntl(descriptors[0], _F_ADD_SEALS, _F_SEAL_SHRINK)
                 region = mmap.mmap(descriptors[0], capacity)
             region[0] = 1
             region.seek(_REGION_HEAD)

@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 namespace portico::python {
 namespace {
@@ -31,16 +32,30 @@ struct alignas(cmsghdr) Attachment : std::array<char, CMSG_SPACE(sizeof(int))> {
 
 auto in_use(const Buffer& region) -> std::atomic_ref<std::byte> { return std::atomic_ref{region.view.front()}; }
 
-/// Sealed, since touching a region that the worker had shrunk would end this process.
 auto map_region(const Descriptor& file, std::size_t size, int flags) -> Result<Buffer> {
-  if (ftruncate(file.get(), static_cast<off_t>(size)) != 0 || fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
-    return system_failure("size shared memory for the worker");
-  }
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file.get(), 0);
   if (start == MAP_FAILED) return system_failure("map shared memory for the worker");
   madvise(start, size, MADV_DONTFORK);
   return Buffer{{static_cast<std::byte*>(start), size},
                 std::shared_ptr<void>{start, [size](void* mapped) { munmap(mapped, size); }}};
+}
+
+// Touching a region that the worker had shrunk would end this process, so each is sealed against that.
+
+auto make_region(const Descriptor& file, std::size_t size, int flags) -> Result<Buffer> {
+  if (ftruncate(file.get(), static_cast<off_t>(size)) != 0 || fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
+    return system_failure("size shared memory for the worker");
+  }
+  return map_region(file, size, flags);
+}
+
+auto adopt_region(const Descriptor& file, int flags) -> Result<Buffer> {
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  struct stat status{};
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0) {
+    return breach("a file that is not sealed shared memory");
+  }
+  return map_region(file, static_cast<std::size_t>(status.st_size), flags);
 }
 
 auto send_packet(int socket, MutableBytes bytes, const Descriptor& attached) -> ssize_t {
@@ -93,8 +108,8 @@ auto Channel::write_to_region(std::span<const Outgoing> records, std::size_t siz
   if (region.view.size() < needed) {
     PORTICO_ASSIGN(packet.attached, Descriptor::checked(memfd_create("portico-inputs", MFD_CLOEXEC | MFD_ALLOW_SEALING),
                                                         "make shared memory for the worker"));
-    PORTICO_ASSIGN(region, is_kept ? map_region(packet.attached, std::bit_ceil(needed), 0)
-                                   : map_region(packet.attached, needed, MAP_POPULATE));
+    PORTICO_ASSIGN(region, is_kept ? make_region(packet.attached, std::bit_ceil(needed), 0)
+                                   : make_region(packet.attached, needed, MAP_POPULATE));
     if (is_kept) *slot = region;
   }
   in_use(region) = std::byte{1};
@@ -140,32 +155,25 @@ auto Channel::receive(std::size_t largest) -> Result<std::optional<SharedBytes>>
   if ((packet.msg_flags & MSG_CTRUNC) != 0) return breach("shared memory, but too many files are open to take it");
   const Bytes received = std::span{bytes}.first(size);
   if (received.front() != std::byte{}) return Buffer::copy_of(received).freeze();
-  return read_from_region(received, std::move(attached), std::max(largest, largest_packet));
+  return read_from_region(received, attached, std::max(largest, largest_packet));
 }
 
-/// It is read as a file, which is safe whatever the worker does to it.
-auto Channel::read_from_region(Bytes packet, Descriptor attached, std::size_t largest) -> Result<SharedBytes> try {
+auto Channel::read_from_region(Bytes packet, const Descriptor& attached, std::size_t largest)
+    -> Result<SharedBytes> try {
   Notice notice{};
   if (packet.size() != sizeof(notice)) return breach("a notice of the wrong size");
   std::memcpy(&notice, packet.data(), sizeof(notice));
   if (notice.size > largest) return breach("a message that is over the limit");
   if (notice.slot >= kept_regions && notice.slot != used_once) return breach("a notice of an unknown region");
 
-  Descriptor passing;
-  Descriptor& region = notice.slot == used_once ? passing : workers_regions_[notice.slot];
+  Buffer passing;
+  Buffer& region = notice.slot == used_once ? passing : workers_regions_[notice.slot];
   if (attached) {
-    if (fcntl(attached.get(), F_GET_SEALS) < 0) return breach("a file that is not shared memory");
-    region = std::move(attached);
+    PORTICO_ASSIGN(region, adopt_region(attached, notice.slot == used_once ? MAP_POPULATE : 0));
   }
-  Buffer message = Buffer::allocate(notice.size);
-  for (std::size_t done = 0; done < notice.size;) {
-    const ssize_t count =
-        pread(region.get(), &message.view[done], notice.size - done, static_cast<off_t>(region_head + done));
-    if (count <= 0) return breach("a message that is not within its region");
-    done += count;
-  }
-  constexpr std::byte is_free{};
-  if (pwrite(region.get(), &is_free, 1, 0) != 1) return breach("a region that cannot be written");
+  if (region.view.size() < region_head + notice.size) return breach("a message that is not within its region");
+  Buffer message = Buffer::copy_of(region.view.subspan(region_head, notice.size));
+  in_use(region) = std::byte{};
   return std::move(message).freeze();
 } catch (const std::bad_alloc&) {
   return fail(Errc::unavailable, "there is not enough memory for what its worker sent");

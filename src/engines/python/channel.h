@@ -6,8 +6,8 @@
 //   u8 0, u8 slot, 6 unused, u64 size of the message
 //
 // A new region's descriptor comes with the notice, and takes over the slot. The message starts at byte 64. The sender
-// sets byte 0, and does not use the region again before the receiver has cleared it. Regions have no names, so they
-// go with the last process that has them.
+// sets byte 0, and does not use the region again before the receiver has cleared it. Regions are sealed against
+// shrinking. They have no names, so they go with the last process that has them.
 
 #include <array>
 #include <cstddef>
@@ -54,12 +54,12 @@ class Channel {
   };
 
   auto write_to_region(std::span<const Outgoing> records, std::size_t size) -> Result<Packet>;
-  auto read_from_region(Bytes packet, Descriptor attached, std::size_t largest) -> Result<SharedBytes>;
+  auto read_from_region(Bytes packet, const Descriptor& attached, std::size_t largest) -> Result<SharedBytes>;
 
   Descriptor socket_;
   std::deque<Packet> unsent_;
   std::array<Buffer, kept_regions> own_regions_;
-  std::array<Descriptor, kept_regions> workers_regions_;
+  std::array<Buffer, kept_regions> workers_regions_;
   bool left_some_unread_ = false;
 };
 
