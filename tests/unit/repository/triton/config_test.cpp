@@ -101,18 +101,25 @@ TEST_F(TritonConfig, RefusesAHugeFile) {
 TEST_F(TritonConfig, RefusesByNameWhatWouldChangeAnswers) {
   const Cases cases{
       {"name: 'wrong' sequence_batching {}", "sequence batching"},
-      {"model_transaction_policy { decoupled: true }", "decoupled"},
+      {"backend: 'onnxruntime' model_transaction_policy { decoupled: true }", "decoupled"},
       {"model_repository_agents { agents { name: 'checksum' } }", "agents"},
       {"model_operations { op_library_filename: 'ops.so' }", "custom operator"},
       {"batch_input {}", "batch inputs"},
       {"batch_output {}", "batch outputs"},
-      {"input { name: 'a' }\ninput { allow_ragged_batch: true }", "line 2: input[1].allow_ragged_batch"},
+      {"backend: 'openvino' input { name: 'a' }\ninput { allow_ragged_batch: true }",
+       "line 2: input[1].allow_ragged_batch"},
       {"output { is_shape_tensor: true }", "shape tensors"},
       {"input { is_non_linear_format_io: true }", "non-linear"},
       {"instance_group { passive: true }", "all passive"},
       {"runtime: 'model.py' backend: 'onnxruntime'", "custom backends"},
   };
   for (const auto& [config, phrase] : cases) EXPECT_THAT(refusal_of(config), HasSubstr(phrase)) << config;
+}
+
+TEST_F(TritonConfig, LetsOnlyAPythonModelStream) {
+  EXPECT_EQ(read("model_transaction_policy { decoupled: true }").error().code, Errc::unsupported);
+  touch({"m/1/model.py"});
+  EXPECT_TRUE(spec_of("backend: 'python' model_transaction_policy { decoupled: true }").declared.streams);
 }
 
 TEST_F(TritonConfig, SaysNothingOfSettingsThatAreOff) {
