@@ -11,10 +11,10 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include "base/version.h"
+#include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
 
@@ -23,7 +23,7 @@ namespace {
 
 struct Flag {
   std::string_view name;
-  std::string_view text;  ///< Its help, or why it is refused.
+  std::string_view help;
 };
 
 constexpr auto model_flags = std::to_array<Flag>({
@@ -42,53 +42,46 @@ constexpr auto model_flags = std::to_array<Flag>({
     {"plugin_config", "OpenVINO's properties, as a JSON object"},
 });
 
-constexpr auto idle_flags = std::to_array<std::string_view>({
-    "grpc_workers",
-    "rest_workers",
-    "grpc_max_threads",
-    "grpc_memory_quota",
-    "grpc_channel_arguments",
-    "cache_dir",
-    "trace_path",
-    "custom_node_resources_cleaner_interval_seconds",
-    "sequence_cleaner_poll_wait_minutes",
-    "max_sequence_number",
-});
-constexpr auto idle_switches = std::to_array<std::string_view>({"idle_sequence_cleanup", "verbose_response"});
-
-constexpr std::string_view no_cors = "cross-origin requests are not supported; put a proxy in front";
-constexpr std::string_view no_state = "stateful models are not supported; export the state as inputs and outputs";
-constexpr std::string_view no_generation = "generative models and their downloads are not supported";
-constexpr std::string_view no_editing =
-    "listing and editing are not supported; edit config.json, and check it with `portico inspect`";
-
-constexpr auto refused_flags = std::to_array<Flag>({
-    {"api_key_file", "API keys are not supported; put a proxy in front"},
-    {"allowed_origins", no_cors},
-    {"allowed_methods", no_cors},
-    {"allowed_headers", no_cors},
-    {"cpu_extension", "custom operators are not supported; export the model with standard ones"},
-    {"source_model", no_generation},
-    {"source_loras", no_generation},
-    {"task", no_generation},
-    {"gguf_filename", no_generation},
-    {"extra_quantization_params", no_generation},
-    {"allowed_media_domains", no_generation},
-    {"allowed_local_media_path", no_generation},
-    {"model_repository_path", "it is not supported; give --config_path, or --model_name with --model_path"},
-});
-
-constexpr auto refused_switches = std::to_array<Flag>({
-    {"allow_credentials", no_cors},
-    {"stateful", no_state},
-    {"low_latency_transformation", no_state},
-    {"pull", no_generation},
-    {"configure", no_generation},
-    {"overwrite_models", no_generation},
-    {"list_models", no_editing},
-    {"add_to_config", no_editing},
-    {"remove_from_config", no_editing},
-});
+auto gaps() -> std::vector<Gap> {
+  using enum Gap::Kind;
+  return {
+      {refused, "API keys are not supported; put a proxy in front", {}, {"api_key_file"}},
+      {refused,
+       "cross-origin requests are not supported; put a proxy in front",
+       {"allow_credentials"},
+       {"allowed_origins", "allowed_methods", "allowed_headers"}},
+      {refused, "custom operators are not supported; export the model with standard ones", {}, {"cpu_extension"}},
+      {refused,
+       "stateful models are not supported; export the state as inputs and outputs",
+       {"stateful", "low_latency_transformation"}},
+      {refused,
+       "generative models and their downloads are not supported",
+       {"pull", "configure", "overwrite_models"},
+       {"source_model", "source_loras", "task", "gguf_filename", "extra_quantization_params", "allowed_media_domains",
+        "allowed_local_media_path"}},
+      {refused,
+       "listing and editing are not supported; edit config.json, and check it with `portico inspect`",
+       {"list_models", "add_to_config", "remove_from_config"}},
+      {refused,
+       "it is not supported; give --config_path, or --model_name with --model_path",
+       {},
+       {"model_repository_path"}},
+      {idle, ovms::no_metrics, {"metrics_enable"}, {"metrics_list"}},
+      {idle,
+       "all work shares the cores that --threads gives",
+       {},
+       {"grpc_workers", "rest_workers", "grpc_max_threads"}},
+      {idle, "memory is taken as needed, up to --max-buffered-size", {}, {"grpc_memory_quota"}},
+      {idle, "gRPC connections are not tuned", {}, {"grpc_channel_arguments"}},
+      {idle, "a model is compiled at each load", {}, {"cache_dir"}},
+      {idle, "requests are not traced", {"verbose_response"}, {"trace_path"}},
+      {idle, "custom nodes are not run", {}, {"custom_node_resources_cleaner_interval_seconds"}},
+      {idle,
+       "no model keeps state",
+       {"idle_sequence_cleanup"},
+       {"sequence_cleaner_poll_wait_minutes", "max_sequence_number"}},
+  };
+}
 
 struct Port {
   std::uint16_t number = 0;
@@ -104,8 +97,7 @@ struct Flags {
   std::map<std::string, std::string> model;
   Port grpc;
   Port rest;
-  bool wants_metrics = false;
-  std::vector<std::string> idle;
+  Gaps unmet{gaps()};
 };
 
 auto dashed(std::string_view name) -> std::string { return std::format("--{}", name); }
@@ -145,28 +137,6 @@ void add_log_flags(CLI::App& app, LogSettings& settings) {
   app.add_option_function<std::string>("--log_path", set_file, "Also write the log here")->type_name("FILE");
 }
 
-void add_idle_flags(CLI::App& app, Flags& flags) {
-  const auto keeper = [&flags](std::string_view name) {
-    return [&flags, name](const auto&) { flags.idle.push_back(dashed(name)); };
-  };
-  for (const auto name : idle_flags) app.add_option_function<std::string>(dashed(name), keeper(name), "No effect");
-  for (const auto name : idle_switches) app.add_flag_function(dashed(name), keeper(name), "No effect");
-  app.add_flag("--metrics_enable", flags.wants_metrics, "No effect");
-  app.add_option("--metrics_list", "No effect");
-}
-
-/// Booleans take a value only after an equals sign, and `--stateful=false` asks for nothing.
-void add_refused_flags(CLI::App& app) {
-  const auto refusal = [](const Flag& flag) {
-    return [flag] { throw CLI::ValidationError{dashed(flag.name), std::string{flag.text}}; };
-  };
-  for (const Flag& flag : refused_flags) {
-    app.add_option_function<std::string>(
-        dashed(flag.name), [refuse = refusal(flag)](const auto&) { refuse(); }, "Refused");
-  }
-  for (const Flag& flag : refused_switches) app.add_flag_callback(dashed(flag.name), refusal(flag), "Refused");
-}
-
 auto source_of(const Flags& flags) -> Result<Source> {
   if (flags.config_path) {
     if (!flags.model.empty()) {
@@ -202,17 +172,10 @@ auto listeners_of(const Flags& flags) -> Result<std::vector<transport::Address>>
   return listeners;
 }
 
-auto notes_on(const Flags& flags) -> std::vector<std::string> {
-  std::vector<std::string> notes;
-  if (!flags.idle.empty()) notes.push_back("these flags have no effect: " + absl::StrJoin(flags.idle, ", "));
-  if (flags.wants_metrics) notes.push_back(std::format("--metrics_enable has no effect: {}", ovms::no_metrics));
-  return notes;
-}
-
-auto complete(Flags& flags) -> Result<void> {
+auto complete(const CLI::App& app, Flags& flags) -> Result<void> {
+  PORTICO_ASSIGN(flags.command.notes, flags.unmet.report(app));
   PORTICO_ASSIGN(flags.command.server.sources.emplace_back(), source_of(flags));
   PORTICO_ASSIGN(flags.command.listeners, listeners_of(flags));
-  flags.command.notes = notes_on(flags);
   return {};
 }
 
@@ -230,10 +193,9 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
   add_source_flags(app, flags);
   add_port_flags(app, flags);
   add_log_flags(app, flags.command.log);
-  add_idle_flags(app, flags);
-  add_refused_flags(app);
-  app.final_callback([&flags] {
-    if (const auto completed = complete(flags); !completed) throw CLI::ValidationError{completed.error().message};
+  flags.unmet.add_to(app);
+  app.final_callback([&] {
+    if (const auto completed = complete(app, flags); !completed) throw CLI::ValidationError{completed.error().message};
   });
 
   PORTICO_TRY(parse_flags(app, arguments));

@@ -4,31 +4,19 @@
 #include <chrono>
 #include <cstdint>
 #include <format>
-#include <map>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <absl/strings/str_join.h>
-
 #include "base/version.h"
+#include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
 #include "repository/tfserving/model_list.h"
 
 namespace portico::cli {
 namespace {
-
-/// Flags that Portico has nothing for.
-struct Gap {
-  enum class Kind { idle, refused };
-
-  Kind kind;
-  std::string_view reason;
-  std::vector<std::string> switches;  ///< These count only when true.
-  std::vector<std::string> others;
-};
 
 auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
@@ -79,8 +67,7 @@ struct Flags {
   std::string socket_path;
   std::int32_t rest_timeout_ms = 30'000;
 
-  std::vector<Gap> unmet = gaps();
-  std::map<std::string, bool> switches;
+  Gaps unmet{gaps()};
 };
 
 /// Zero, which means never, for a number that is not positive.
@@ -118,31 +105,6 @@ void add_server_flags(CLI::App& app, Flags& flags) {
   app.add_flag("--enable_serialization_as_tensor_content", flags.command.server.tfserving.replies_in_tensor_content,
                "Reply in tensor_content, not in the list for each type");
   app.add_flag("--enable_grpc_healthcheck_service", "Always so");
-}
-
-void add_gaps(CLI::App& app, Flags& flags) {
-  for (const Gap& gap : flags.unmet) {
-    const auto help = std::format("{}: {}", gap.kind == Gap::Kind::idle ? "No effect" : "Refused", gap.reason);
-    for (const std::string& name : gap.switches) app.add_flag("--" + name, flags.switches[name], help);
-    for (const std::string& name : gap.others) app.add_option("--" + name, help);
-  }
-}
-
-auto report_gaps(const CLI::App& app, Flags& flags) -> Result<void> {
-  for (const Gap& gap : flags.unmet) {
-    std::vector<std::string> given;
-    for (const std::string& name : gap.switches) {
-      if (flags.switches.at(name)) given.push_back("--" + name);
-    }
-    for (const std::string& name : gap.others) {
-      if (app.count("--" + name) > 0) given.push_back("--" + name);
-    }
-    if (given.empty()) continue;
-    if (gap.kind == Gap::Kind::refused) return invalid("{}: {}", given.front(), gap.reason);
-    flags.command.notes.push_back(std::format("{} {} no effect here: {}", absl::StrJoin(given, ", "),
-                                              given.size() > 1 ? "have" : "has", gap.reason));
-  }
-  return {};
 }
 
 auto choose_batching(Flags& flags) -> Result<void> {
@@ -201,7 +163,7 @@ auto choose_listeners(Flags& flags) -> Result<void> {
 }
 
 auto complete(const CLI::App& app, Flags& flags) -> Result<void> {
-  PORTICO_TRY(report_gaps(app, flags));
+  PORTICO_ASSIGN(flags.command.notes, flags.unmet.report(app));
   PORTICO_TRY(choose_batching(flags));
   PORTICO_TRY(choose_models(flags));
   return choose_listeners(flags);
@@ -221,7 +183,7 @@ auto parse_tensorflow(std::string_view program, std::span<const std::string> arg
   app.option_defaults()->group(peer_flags)->take_last();
   add_model_flags(app, flags);
   add_server_flags(app, flags);
-  add_gaps(app, flags);
+  flags.unmet.add_to(app);
   app.final_callback([&] {
     if (const auto completed = complete(app, flags); !completed) throw CLI::ValidationError{completed.error().message};
   });

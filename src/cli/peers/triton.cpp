@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <format>
-#include <map>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -16,11 +15,11 @@
 #include <system_error>
 #include <vector>
 
-#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
 
@@ -28,16 +27,6 @@ namespace portico::cli {
 namespace {
 
 constexpr const char* boolean = "BOOL";
-
-/// Flags that Portico has nothing for.
-struct Gap {
-  enum class Kind { idle, refused };
-
-  Kind kind;
-  std::string_view reason;
-  std::vector<std::string> switches;  ///< These count only when true.
-  std::vector<std::string> others;
-};
 
 auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
@@ -112,7 +101,7 @@ class CommandLine {
     add_limit_flags(app_, settings());
     add_model_flags();
     add_server_flags();
-    add_gaps();
+    gaps_.add_to(app_, boolean);
     app_.callback([this] { finish(); });
   }
 
@@ -181,14 +170,6 @@ class CommandLine {
     add("--log-file", log_file_, "FILE", "Written as well as standard error");
   }
 
-  void add_gaps() {
-    for (const Gap& gap : gaps_) {
-      const auto help = std::format("{}: {}", gap.kind == Gap::Kind::idle ? "No effect" : "Refused", gap.reason);
-      for (const std::string& name : gap.switches) add("--" + name, switches_[name], boolean, help);
-      for (const std::string& name : gap.others) add("--" + name, unread_, "VALUE", help);
-    }
-  }
-
   /// getopt takes any unambiguous start of a flag's name, and an empty value after "=". A boolean may stand alone.
   auto spell_out(std::span<const std::string> arguments) const -> std::vector<std::string> {
     std::vector<std::string> spelt;
@@ -234,23 +215,13 @@ class CommandLine {
   }
 
   void report_gaps() {
-    for (const Gap& gap : gaps_) {
-      std::vector<std::string> given;
-      for (const std::string& name : gap.switches) {
-        if (switches_.at(name)) given.push_back("--" + name);
-      }
-      for (const std::string& name : gap.others) {
-        if (app_.count("--" + name) > 0) given.push_back("--" + name);
-      }
-      if (given.empty()) continue;
-      if (gap.kind == Gap::Kind::refused) throw CLI::ValidationError{given.front(), std::string{gap.reason}};
-      note(absl::StrJoin(given, ", "), gap.reason);
-    }
+    const auto notes = gaps_.report(app_);
+    if (!notes) throw CLI::ValidationError{notes.error().message};
+    command_.notes.append_range(*notes);
   }
 
   void note(std::string_view flags, std::string_view reason) {
-    command_.notes.push_back(
-        std::format("{} {} no effect here: {}", flags, flags.contains(',') ? "have" : "has", reason));
+    command_.notes.push_back(no_effect_note(flags, reason));
   }
 
   void read_backend_settings() {
@@ -348,9 +319,7 @@ class CommandLine {
   bool log_error_ = true;
   std::string log_file_;
 
-  std::vector<Gap> gaps_ = gaps();
-  std::map<std::string, bool> switches_;
-  std::string unread_;
+  Gaps gaps_{gaps()};
 };
 
 }  // namespace
