@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -18,6 +19,23 @@ from harness.program import BINARY, run
 from harness.tfserving import Grpc, RestColumns, model_server, port_flags, tensor_proto, wire
 
 AVAILABLE = wire.ModelVersionStatus.AVAILABLE
+
+ECHO = """
+import pathlib
+import triton_python_backend_utils as pb_utils
+
+pathlib.Path(MARK).touch()
+
+class TritonPythonModel:
+    @staticmethod
+    def auto_complete_config(config):
+        config.add_input({"name": "x", "data_type": "TYPE_FP32", "dims": [-1]})
+        config.add_output({"name": "x", "data_type": "TYPE_FP32", "dims": [-1]})
+        return config
+
+    def execute(self, requests):
+        return [pb_utils.InferenceResponse(request.inputs()) for request in requests]
+"""
 
 
 def write_versions(folder, *numbers):
@@ -112,6 +130,31 @@ class TestReload:
             assert reply.status.error_code == 0
             assert [answer(server, name) for name in ("default", "m", "m/labels/old")] == [None, 2, 1]
 
+    def test_only_the_owner_may_name_code(self, tmp_path):
+        mark, code = tmp_path / "ran", tmp_path / "code"
+        code.mkdir()
+        (code / "model.py").write_text(ECHO.replace("MARK", repr(str(mark))))
+        (code / "portico.yaml").write_text(f"python: {sys.executable}")
+        config = write_config(tmp_path / "models.config")
+        flags = [f"--model_config_file={config}", "--model_config_file_poll_wait_seconds=0.02"]
+        with model_server(*flags) as server, closing(Grpc(server)) as rpc:
+            with refused(grpc.StatusCode.PERMISSION_DENIED, "Python code", "--allow-admin"):
+                rpc.reload({"name": "m", "base_path": "code"})
+            assert not mark.exists()
+
+            write_config(config, m='base_path: "code"')
+            eventually(lambda: answer(server, "m") == 1)
+            assert mark.exists()
+            rpc.reload({"name": "renamed", "base_path": f"{code}/"})
+            assert answer(server, "renamed") == 1
+
+    def test_a_clients_list_is_bounded(self, tmp_path):
+        model = {"name": "m", "base_path": str(write_versions(tmp_path / "m", 1))}
+        with model_server(f"--model_base_path={tmp_path}/m") as server, closing(Grpc(server)) as rpc:
+            with refused(grpc.StatusCode.PERMISSION_DENIED, "258 models", "257"):
+                rpc.reload(*(model | {"name": f"m{number}"} for number in range(258)))
+            assert answer(server, "default") == 1
+
     def test_an_admin_may_load_from_anywhere_and_hears_of_failures(self, tmp_path):
         (tmp_path / "config").mkdir()
         config, model = write_config(tmp_path / "config/models.config"), write_versions(tmp_path / "m", 7)
@@ -204,7 +247,7 @@ def test_flags_that_are_refused(tmp_path, flag, phrase):
     ("text", "phrases"),
     [
         ("", ["models.config", "model_config_list is missing"]),
-        ('model_config_list {\n config { nmae: "m" } }', ["models.config", "line 2", "nmae"]),
+        ('model_config_list {\n config { nmae: "m" } }', ["models.config", "line 2", "nmae", "its fields are name"]),
         ('model_config_list { config { name: "m" } }', ["models.config", "base_path"]),
         ('model_config_list { config { name: "m" base_path: "m" version_labels { key: "2" value: 1 } } }', ["'2'"]),
     ],

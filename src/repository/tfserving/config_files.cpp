@@ -5,30 +5,17 @@
 #include <format>
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
 
-#include "backend/library_message.h"
 #include "base/text.h"
 #include "repository/text_file.h"
+#include "repository/text_proto.h"
 #include "schemas/tensorflow_serving.pb.h"
 
 namespace portico::tfserving {
 namespace {
 
 namespace fs = std::filesystem;
-namespace pb = google::protobuf;
 using tensorflow::serving::BatchingParameters;
-
-/// Later errors only follow from it.
-struct FirstError final : pb::io::ErrorCollector {
-  std::string message;
-
-  void RecordError(int line, pb::io::ColumnNumber /*column*/, std::string_view text) override {
-    if (message.empty()) message = std::format("line {}: {}", line + 1, as_one_line(absl::StripSuffix(text, ".")));
-  }
-};
 
 auto idle_parameters(const BatchingParameters& given) -> std::vector<std::string_view> {
   std::vector<std::string_view> idle;
@@ -44,20 +31,11 @@ auto idle_parameters(const BatchingParameters& given) -> std::vector<std::string
 
 auto read_config_text(const fs::path& file) -> Result<std::string> { return read_text_file(file, 4UZ << 20); }
 
-auto parse_config_text(const fs::path& file, const std::string& text, pb::Message& message) -> Result<void> {
-  FirstError error;
-  pb::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&error);
-  if (parser.ParseFromString(text, &message)) return {};
-  return invalid("{}, {}; expected a {} in protobuf's text format", quote(file.native()), error.message,
-                 message.GetDescriptor()->name());
-}
-
 auto read_batching_parameters(const fs::path& file) -> Result<Batching> {
   constexpr std::int64_t longest_delay = 60'000'000;
   BatchingParameters given;
   PORTICO_ASSIGN(const std::string text, read_config_text(file));
-  PORTICO_TRY(parse_config_text(file, text, given));
+  PORTICO_TRY(parse_text_proto(file, text, "max_batch_size { value: 32 }", given));
 
   Batching batching;
   const bool is_split = given.enable_large_batch_splitting().value() && given.has_max_execution_batch_size();

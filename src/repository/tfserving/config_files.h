@@ -9,17 +9,9 @@
 #include "base/result.h"
 #include "serving/model_spec.h"
 
-namespace google::protobuf {
-class Message;
-}
-
 namespace portico::tfserving {
 
 auto read_config_text(const std::filesystem::path& file) -> Result<std::string>;
-
-/// `file` is only named in messages.
-auto parse_config_text(const std::filesystem::path& file, const std::string& text, google::protobuf::Message& message)
-    -> Result<void>;
 
 struct Batching {
   BatchingSpec spec{.mode = BatchingSpec::Mode::declared, .max_rows = 1000};

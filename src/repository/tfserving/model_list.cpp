@@ -1,6 +1,7 @@
 #include "repository/tfserving/model_list.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <set>
@@ -9,6 +10,7 @@
 
 #include "base/text.h"
 #include "repository/model_entry.h"
+#include "repository/text_proto.h"
 #include "schemas/tensorflow_serving.pb.h"
 
 namespace portico::tfserving {
@@ -17,6 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 using tensorflow::serving::ModelConfig;
 using tensorflow::serving::ModelServerConfig;
+
+/// By a client. Each takes memory, however short its entry.
+constexpr std::size_t most_added_models = 256;
 
 auto is_file(const fs::path& path) -> bool {
   std::error_code ignored;
@@ -85,6 +90,20 @@ auto entry_of(const ModelConfig& model, const fs::path& folder, const CommonSett
   });
 }
 
+/// For a folder that only a client has named. A pipeline counts as code, since it may call functions.
+auto without_code(ModelEntry entry) -> ModelEntry {
+  entry.settings += "without code";
+  return with_amendment(std::move(entry), [](const ModelSpec& spec) -> Result<void> {
+    using enum Format;
+    constexpr std::array graphs{onnx, openvino_ir, paddle, saved_model, frozen_graph, tflite};
+    if (std::ranges::contains(graphs, spec.file.format) && spec.engine != "python") return {};
+    return fail(
+        Errc::permission_denied,
+        "a client may not add a model that can run Python code; list it in the server's own config, or start the "
+        "server with --allow-admin");
+  });
+}
+
 }  // namespace
 
 ModelList::ModelList(ListSettings settings) : settings_{std::move(settings)} {
@@ -108,17 +127,8 @@ auto ModelList::entries() -> Result<std::vector<ModelEntry>> {
 }
 
 auto ModelList::replace(const ModelServerConfig& config) -> Result<void> {
-  PORTICO_ASSIGN(auto entries, entries_of(config));
   const std::scoped_lock lock{mutex_};
-  for (const ModelConfig& model : config.model_config_list().config()) {
-    const auto holds_it = std::bind_front(is_within, resolve(model.base_path()));
-    if (settings_.clients_load_anything || std::ranges::any_of(open_folders_, holds_it)) continue;
-    return fail(Errc::permission_denied,
-                "base_path {} is not beside the models that the server was given; move it there, or start the server "
-                "with --allow-admin",
-                quote(model.base_path()));
-  }
-  entries_ = std::move(entries);
+  PORTICO_ASSIGN(entries_, settings_.clients_load_anything ? entries_of(config) : guarded_entries_of(config));
   return {};
 }
 
@@ -129,7 +139,9 @@ void ModelList::read_file() {
   if (std::exchange(file_text_, text) == text) return;
 
   ModelServerConfig config;
-  if (const auto read = text.and_then([&](const auto& all) { return parse_config_text(file, all, config); }); !read) {
+  constexpr std::string_view example = R"(model_config_list { config { name: "a" base_path: "/models/a" } })";
+  const auto read = text.and_then([&](const auto& all) { return parse_text_proto(file, all, example, config); });
+  if (!read) {
     entries_ = Failure{read.error()};
     return;
   }
@@ -141,12 +153,38 @@ void ModelList::read_file() {
 void ModelList::adopt(const ModelServerConfig& config) {
   entries_ = entries_of(config);
   if (!entries_) return;
-  open_folders_.clear();
-  if (!settings_.config_file.empty() && home_.has_relative_path()) open_folders_.push_back(home_);
-  for (const ModelConfig& model : config.model_config_list().config()) {
-    const fs::path folder = resolve(model.base_path());
-    open_folders_.push_back(folder.parent_path().has_relative_path() ? folder.parent_path() : folder);  // Never "/".
+  owners_folders_.clear();
+  for (const ModelConfig& model : config.model_config_list().config())
+    owners_folders_.push_back(resolve(model.base_path()));
+}
+
+/// Whether it is under the config file's folder or beside one of the owner's models. Neither opens all of "/".
+auto ModelList::is_open_to_clients(const fs::path& folder) const -> bool {
+  if (!settings_.config_file.empty() && home_.has_relative_path() && is_within(folder, home_)) return true;
+  return std::ranges::any_of(owners_folders_, [&](const fs::path& own) {
+    return is_within(folder, own.parent_path().has_relative_path() ? own.parent_path() : own);
+  });
+}
+
+auto ModelList::guarded_entries_of(const ModelServerConfig& config) const -> Result<std::vector<ModelEntry>> {
+  PORTICO_ASSIGN(auto entries, entries_of(config));
+  if (const std::size_t most = owners_folders_.size() + most_added_models; entries.size() > most) {
+    return fail(Errc::permission_denied,
+                "the config lists {} models, where a client may list {}; start the server with --allow-admin",
+                entries.size(), most);
   }
+  for (auto entry = entries.begin(); const ModelConfig& model : config.model_config_list().config()) {
+    const fs::path folder = resolve(model.base_path());
+    if (!is_open_to_clients(folder)) {
+      return fail(Errc::permission_denied,
+                  "base_path {} is not beside the models that the server was given; move it there, or start the server "
+                  "with --allow-admin",
+                  quote(model.base_path()));
+    }
+    if (!std::ranges::contains(owners_folders_, folder)) *entry = without_code(std::move(*entry));
+    ++entry;
+  }
+  return entries;
 }
 
 auto ModelList::resolve(const std::string& base_path) const -> fs::path { return normal(home_ / base_path); }

@@ -42,12 +42,16 @@ class ModelList {
   /// As `Source::list`.
   auto entries() -> Result<std::vector<ModelEntry>>;
 
-  /// It holds until the file changes. Unless the settings allow more, a client's models must lie beside the owner's.
+  /// It holds until the file changes. Unless the settings allow more, a client's models must lie beside the owner's,
+  /// and only the owner's may run code.
   auto replace(const tensorflow::serving::ModelServerConfig& config) -> Result<void>;
 
  private:
   void read_file();
   void adopt(const tensorflow::serving::ModelServerConfig& config);
+  auto is_open_to_clients(const std::filesystem::path& folder) const -> bool;
+  auto guarded_entries_of(const tensorflow::serving::ModelServerConfig& config) const
+      -> Result<std::vector<ModelEntry>>;
   auto resolve(const std::string& base_path) const -> std::filesystem::path;
   auto entries_of(const tensorflow::serving::ModelServerConfig& config) const -> Result<std::vector<ModelEntry>>;
 
@@ -56,7 +60,7 @@ class ModelList {
 
   std::mutex mutex_;
   Result<std::vector<ModelEntry>> entries_;
-  std::vector<std::filesystem::path> open_folders_;
+  std::vector<std::filesystem::path> owners_folders_;
   std::optional<Result<std::string>> file_text_;
   TimePoint next_read_ = never;
 };

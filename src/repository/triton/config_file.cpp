@@ -3,18 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <ranges>
 #include <utility>
 
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
-#include <google/protobuf/io/tokenizer.h>
 
-#include "backend/library_message.h"
 #include "base/check.h"
 #include "base/text.h"
 #include "repository/text_file.h"
+#include "repository/text_proto.h"
 
 namespace portico::triton {
 namespace {
@@ -22,52 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 namespace pb = google::protobuf;
 using Lines = pb::TextFormat::ParseInfoTree;
-
-/// Later errors only follow from it.
-struct FirstError final : pb::io::ErrorCollector {
-  int line = 0;
-  std::string message;
-
-  void RecordError(int index, pb::io::ColumnNumber /*column*/, std::string_view text) override {
-    if (!message.empty()) return;
-    line = index + 1;
-    message = text;
-  }
-};
-
-/// The names of a message's fields, or of an enumeration's values.
-auto names_in(int count, auto item_at) -> std::string {
-  const auto name_at = [&](int index) { return item_at(index)->name(); };
-  return absl::StrJoin(std::vector{std::from_range, std::views::iota(0, count) | std::views::transform(name_at)}, ", ");
-}
-
-auto enumeration_of(const pb::Descriptor& type, std::string_view name) -> const pb::EnumDescriptor* {
-  if (const auto* field = type.FindFieldByName(name); field && field->enum_type()) return field->enum_type();
-  for (int index = 0; index < type.field_count(); ++index) {
-    const pb::Descriptor* inner = type.field(index)->message_type();
-    if (const auto* found = inner ? enumeration_of(*inner, name) : nullptr) return found;
-  }
-  return nullptr;
-}
-
-/// The parser says what it found, and only in words.
-auto remedy_for(std::string_view message) -> std::string {
-  const pb::Descriptor& root = *inference::ModelConfig::descriptor();
-  const std::vector<std::string_view> parts = absl::StrSplit(message, '"');
-  if (message.contains("has no field named") && parts.size() > 1) {
-    if (const auto* type = root.file()->pool()->FindMessageTypeByName(parts[1])) {
-      return "its fields are " + names_in(type->field_count(), [&](int index) { return type->field(index); });
-    }
-  }
-  if (message.starts_with("Unknown enumeration value") && parts.size() > 3) {
-    if (const auto* type = enumeration_of(root, parts[3])) {
-      return "write one of " + names_in(type->value_count(), [&](int index) { return type->value(index); });
-    }
-  }
-  if (message.contains("non ascii")) return "outside comments and strings, use only ASCII, with straight quotes";
-  if (message.contains("multiple times") || message.contains("oneof")) return "keep one of them";
-  return R"(check the brackets and quotes up to there. Settings look like: name: "a" dims: [ 3, 4 ] reshape { ... })";
-}
 
 /// Counted from 1. A list may be given in several parts, each of one item or of many in brackets.
 auto line_of(const Lines& lines, const pb::FieldDescriptor& field, std::optional<int> item) -> std::optional<int> {
@@ -125,18 +75,8 @@ auto read_config(const fs::path& file) -> Result<std::shared_ptr<const Config>> 
   PORTICO_ASSIGN(const std::string text, read_text_file(file, max_bytes));
 
   auto config = std::make_shared<Config>(file);
-  FirstError error;
-  pb::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&error);
-  parser.WriteLocationsTo(&config->lines);
-  if (!parser.ParseFromString(text, &config->message)) {
-    return invalid("{}, line {}: {}; {}", quote(file.native()), error.line,
-                   as_one_line(absl::StripSuffix(error.message, ".")), remedy_for(error.message));
-  }
-  // Escapes can spell bytes that the text parser takes and no client's parser would.
-  if (!inference::ModelConfig{}.ParseFromString(config->message.SerializeAsString())) {
-    return invalid("{}: a string's escapes are not UTF-8; write its characters themselves", quote(file.native()));
-  }
+  constexpr std::string_view example = R"(name: "a" dims: [ 3, 4 ] reshape { ... })";
+  PORTICO_TRY(parse_text_proto(file, text, example, config->message, &config->lines));
   return config;
 }
 
