@@ -185,6 +185,13 @@ class TestGrpc:
         with refused(Status.TOO_LARGE, "--max-request-size"):
             rpc.predict("sum_and_difference", dict.fromkeys("ab", tensor_proto("FP32", [600_000, 2])))
 
+    def test_nor_more_repeats_than_a_client_has_use_for(self, models):
+        with Server(*models.paths("sum_and_difference", "identity_BYTES")) as server, closing(Grpc(server)) as rpc:
+            with refused(Status.TOO_LARGE, "64 MiB", "send every value"):
+                rpc.predict("sum_and_difference", dict.fromkeys("ab", tensor_proto("FP32", [5 * MIB, 2])))
+            with refused(Status.TOO_LARGE, "'x'", "64 MiB"):
+                rpc.predict("identity_BYTES", {"x": tensor_proto("BYTES", [1, 17 * MIB])})
+
     def test_nor_more_than_the_budget(self, models):
         with (
             Server(models["identity_FP32"], "--max-buffered-size=1MiB") as server,

@@ -22,6 +22,8 @@ using transport::Payload;
 
 /// Each costs far more to hold than to send.
 constexpr std::size_t most_tensors = 16384;
+/// Or a few bytes from a client would take as much memory and time as the largest request.
+constexpr std::size_t most_repeated_bytes = 64UZ << 20;
 constexpr std::size_t largest_filled_on_loop = 256UZ << 10;
 
 /// Small messages take nothing from the heap.
@@ -104,16 +106,25 @@ auto about_input(std::string_view name, const Error& error) -> Failure {
 
 auto total_to_fill(const WireRequest& request, std::size_t limit) -> Result<std::size_t> {
   std::size_t total = 0;
+  std::size_t repeated = 0;
   for (const auto& [name, tensor] : request.inputs()) {
-    const auto size = size_to_fill(tensor);
-    if (!size) return about_input(name, size.error());
-    if (*size > limit - total) {
+    const auto parts = size_to_fill(tensor);
+    if (!parts) return about_input(name, parts.error());
+    const std::size_t size = parts->listed + parts->repeated;
+    if (size > limit - total) {
       return fail(Errc::too_large,
                   "input {} takes {} once its shape is filled, which is over the request limit of {}; check the "
                   "shape, or raise --max-request-size",
-                  quote(name), describe_size(*size), describe_size(limit));
+                  quote(name), describe_size(size), describe_size(limit));
     }
-    total += *size;
+    total += size;
+    repeated += parts->repeated;
+    if (repeated > most_repeated_bytes) {
+      return fail(Errc::too_large,
+                  "input {} lists too few values for its shape: repeats may fill at most {} of a request; check the "
+                  "shape, or send every value",
+                  quote(name), describe_size(most_repeated_bytes));
+    }
   }
   return total;
 }

@@ -147,19 +147,20 @@ auto check_fits(std::string_view output, std::size_t size) -> Result<void> {
 
 auto data_type_of(DType type) -> tensorflow::DataType { return row_of(type).wire; }
 
-auto size_to_fill(const WireTensor& wire) -> Result<std::size_t> {
-  if (!wire.content.empty()) return 0;
-  PORTICO_ASSIGN(const Tensor outline, outline_of(*wire.fields));
-  if (outline.type != DType::bytes) return outline.count() * width_of(outline.type);
+auto size_to_fill(const WireTensor& wire) -> Result<FillSize> {
+  if (!wire.content.empty()) return FillSize{};
+  const TensorProto& fields = *wire.fields;
+  PORTICO_ASSIGN(const Tensor outline, outline_of(fields));
+  const std::size_t listed = std::min<std::size_t>(listed_values(fields), outline.count());
+  const std::size_t repeats = outline.count() - listed;
+  if (outline.type != DType::bytes) return FillSize{listed * width_of(outline.type), repeats * width_of(outline.type)};
 
-  PORTICO_TRY(check_list(*wire.fields, wire.fields->string_val_size(), outline));
-  const std::size_t repeats = outline.count() - wire.fields->string_val_size();
-  std::size_t size = 0;
-  if (__builtin_mul_overflow(repeats, string_prefix_size + last_string(*wire.fields).size(), &size) ||
-      !std::in_range<std::int64_t>(size)) {
+  FillSize size;
+  if (__builtin_mul_overflow(repeats, string_prefix_size + last_string(fields).size(), &size.repeated) ||
+      !std::in_range<std::int64_t>(size.repeated)) {
     return invalid("shape {} overflows: no tensor can hold that many such strings", describe(outline.shape));
   }
-  for (const std::string& element : wire.fields->string_val()) size += string_prefix_size + element.size();
+  for (const std::string& element : fields.string_val()) size.listed += string_prefix_size + element.size();
   return size;
 }
 

@@ -18,7 +18,12 @@ struct WireTensor {
 auto data_type_of(DType type) -> tensorflow::DataType;
 
 /// The memory that `decode_tensor` will fill. A list's last value repeats, so this can be far more than was sent.
-auto size_to_fill(const WireTensor& wire) -> Result<std::size_t>;
+struct FillSize {
+  std::size_t listed = 0;
+  std::size_t repeated = 0;
+};
+
+auto size_to_fill(const WireTensor& wire) -> Result<FillSize>;
 
 /// `message` holds the content.
 auto decode_tensor(const WireTensor& wire, const SharedBytes& message) -> Result<Tensor>;
