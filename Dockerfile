@@ -31,4 +31,3 @@ ENV PORTICO_HOST=0.0.0.0
 USER 65532:65532
 EXPOSE 8000
 ENTRYPOINT ["portico-entrypoint"]
-CMD ["serve", "/models"]
