@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "media/detection.h"
 #include "serving/job.h"
 #include "serving/meter.h"
 #include "serving/single_response.h"
@@ -21,12 +22,20 @@ struct Layout {
   const Signature* model;
   std::vector<bool> has_rows;
   std::int64_t rows = 0;  ///< 0 if no tensor has them. Otherwise 1, unless the batch is fixed at more.
+  bool detects = false;
+
+  /// Such an output has a row for each box that was found, not for each instance.
+  auto lists_boxes(std::string_view output) const -> bool {
+    return detects && rows > 0 && index_of(detection_outputs(), output);
+  }
 
   auto position_of(const NamedTensor& input) const -> std::size_t { return *index_of(model->inputs, input.name); }
 };
 
 auto find_layout(const Signature& model, const InstanceForm& form) -> Result<Layout> {
   Layout layout{&model, std::vector<bool>(model.inputs.size(), form.has_rows)};
+  layout.detects = std::ranges::all_of(
+      detection_outputs(), [&](const TensorSpec& output) { return index_of(model.outputs, output.name).has_value(); });
   for (const std::size_t position : form.whole_inputs) {
     if (position >= model.inputs.size()) {
       return invalid("there is no input at position {}, counting from 0; the inputs are {}", position,
@@ -73,10 +82,41 @@ auto fit(Tensor& tensor, const TensorSpec& spec, bool has_rows) -> Result<void> 
                  describe(ShapeView{*row.shape}.subspan(has_rows ? 1 : 0)));
 }
 
+/// Boxes can be shared out only with all that is known of them.
+auto outputs_to_ask(const Request& request, const Layout& layout) -> std::vector<WantedOutput> {
+  std::vector<WantedOutput> asked;
+  for (const WantedOutput& output : request.outputs) {
+    if (!layout.lists_boxes(output.name)) asked.push_back({output.name});
+  }
+  if (asked.size() == request.outputs.size()) return asked;
+  for (const TensorSpec& output : detection_outputs()) asked.push_back({output.name});
+  return asked;
+}
+
+auto share_boxes(std::span<const NamedTensor> lists, std::int64_t rows, std::span<Response> responses) -> Result<void> {
+  if (lists.empty()) return {};
+  auto by_row = read_detections(lists, rows);
+  if (!by_row) return fail(Errc::internal, "its boxes cannot be matched with the {} rows of the batch", rows);
+  for (auto&& [own, response] : std::views::zip(*by_row, responses)) {
+    for (Detection& detection : own) detection.image = 0;
+    std::vector<Tensor> tensors = detection_tensors(own);
+    for (auto&& [spec, tensor] : std::views::zip(detection_outputs(), tensors)) {
+      response.outputs.push_back({spec.name, std::move(tensor)});
+    }
+  }
+  return {};
+}
+
 /// A response for each of the first `count` rows. A lone row keeps whole any output that has no rows.
-auto split(Response whole, std::int64_t rows, std::size_t count) -> Result<std::vector<Response>> {
+auto split(Response whole, const Layout& layout, std::size_t count) -> Result<std::vector<Response>> {
+  const std::int64_t rows = layout.rows;
   std::vector<Response> responses(count);
+  std::vector<NamedTensor> box_lists;
   for (auto& [name, rest] : whole.outputs) {
+    if (layout.lists_boxes(name)) {
+      box_lists.push_back({name, std::move(rest)});
+      continue;
+    }
     const bool has_rows = rows > 0 && !rest.shape.empty() && rest.shape.front() == rows;
     if (!has_rows && rows > 1) {
       return fail(Errc::internal, "output {} has shape {}, expected a first axis of {}, for the batch", quote(name),
@@ -89,6 +129,7 @@ auto split(Response whole, std::int64_t rows, std::size_t count) -> Result<std::
       response.outputs.push_back({name, std::move(own)});
     }
   }
+  PORTICO_TRY(share_boxes(box_lists, rows, responses));
   return responses;
 }
 
@@ -148,8 +189,9 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     call_worker();
   }
 
-  /// An input with no rows serves the whole run, so it must be the same.
+  /// An input with no rows serves the whole run, so it must be the same. So must the outputs that they want.
   auto can_share(const Request& one, const Request& other) const -> bool {
+    if (!std::ranges::equal(one.outputs, other.outputs, {}, &WantedOutput::name, &WantedOutput::name)) return false;
     return std::ranges::equal(one.inputs, other.inputs, [this](const NamedTensor& own, const NamedTensor& others) {
       if (own.name != others.name) return false;
       if (layout_.has_rows[layout_.position_of(own)]) return have_like_rows(own.tensor, others.tensor);
@@ -204,9 +246,11 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
       return;
     }
     const Request& first = jobs.front().request;
-    Request request{.inputs = *std::move(inputs), .callers = first.callers, .caller_loop = first.caller_loop};
+    Request request{.inputs = *std::move(inputs),
+                    .outputs = outputs_to_ask(first, layout_),
+                    .callers = first.callers,
+                    .caller_loop = first.caller_loop};
     if (jobs.size() == 1) {
-      request.outputs = first.outputs;
       request.priority = first.priority;
       request.deadline = first.deadline;
       request.cancellation = first.cancellation;
@@ -222,7 +266,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   void conclude(std::vector<Job>& jobs, Result<Response> whole, bool has_turn) {
     if (has_turn) end_turn();
     auto responses =
-        std::move(whole).and_then([&](Response all) { return split(std::move(all), layout_.rows, jobs.size()); });
+        std::move(whole).and_then([&](Response all) { return split(std::move(all), layout_, jobs.size()); });
     for (std::size_t index = 0; index < jobs.size(); ++index) {
       if (responses) {
         answer(jobs[index], std::move((*responses)[index]));
@@ -256,7 +300,7 @@ auto signature_for_one(const Layout& layout) -> Signature {
                                 .any_type = input.any_type});
   }
   for (TensorSpec& output : signature.outputs) {
-    if (layout.rows == 0 || !output.shape || output.shape->empty()) continue;
+    if (layout.rows == 0 || !output.shape || output.shape->empty() || layout.lists_boxes(output.name)) continue;
     if (output.shape->front() != any_size && output.shape->front() != layout.rows) continue;
     output.shape->erase(output.shape->begin());
     output.bounds.clear();

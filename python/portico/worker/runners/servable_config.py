@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -62,9 +63,12 @@ def _run(function: Function, calls: list[Call]) -> None:
     """Those that a failed batch leaves unanswered run again alone, so that none suffers for its neighbour."""
     answers: list[dict[str, Array]] = []
     try:
-        for _, result in zip(calls, _results(function, calls)):
+        results = iter(_results(function, calls))
+        for result in itertools.islice(results, len(calls)):
             answers.append(_outputs(function, result))
-        if len(answers) < len(calls):
+            if len(calls) > 1:  # A generator may fill the same arrays again.
+                answers[-1] = {name: array.copy() for name, array in answers[-1].items()}
+        if len(answers) < len(calls) or (len(calls) > 1 and any(True for _ in results)):
             answers.clear()  # Nothing tells whose results they are.
             raise Failure("the function gave no result; it must give one for each instance", "internal")
     except Exception as error:
