@@ -172,6 +172,30 @@ def test_a_message_cut_short_anywhere_is_refused(rpc):
         assert_refused(rpc.send(message[:size]), 2)
 
 
+def test_pieces_of_a_message_add_up_and_unknown_fields_are_passed_over(rpc):
+    def field(number, contents):
+        return bytes([number << 3 | 2, len(contents)]) + contents
+
+    unknown = b"\x48\x01" + b"\x49" + bytes(8) + b"\x4d" + bytes(4) + b"\x4b\x08\x01\x4c" + field(9, b"?")
+    shape = field(1, b"\x08\x02" + unknown) + field(1, field(1, b"\x02"))  # Unpacked, and then packed.
+    value = shape + field(3, np.float32([1, 2, 3, 4]).tobytes()) + b"\x10\x0b" + unknown
+    instance = field(2, field(1, field(2, value) + field(1, b"x")))
+    for shift in range(4):  # Of the numbers, from their alignment.
+        reply = rpc.send(
+            field(1, field(1, b"versioned") + unknown)
+            + instance
+            + field(1, field(2, b"predict") + b"\x18\x02")
+            + field(9, bytes(shift))
+        )
+        assert (reply.spec.name, reply.spec.method_name, reply.spec.version_number) == ("versioned", "predict", 2)
+        assert outputs_of(reply)[0]["y"].tolist() == [[-1, -2], [-3, -4]]
+
+
+def test_a_million_empty_instances_are_refused_at_the_first(rpc):
+    message = predict_request("tiny", "predict", []).SerializeToString() + b"\x12\x00" * 1_000_000
+    assert_refused(rpc.send(message), 2, "instance 0: input 'x' is missing")
+
+
 def test_a_fixed_batch_is_padded_and_other_inputs_stay_whole(rpc):
     reply = rpc.predict("four_rows", "predict", [{"x": np.float32([n, 1]), "bias": PAIR["b"] * n} for n in range(5)])
     assert [row["y"].tolist() for row in outputs_of(reply)] == [[11 * n, 1 + 20 * n] for n in range(5)]

@@ -11,7 +11,7 @@ import pytest
 import zoo
 from harness import assert_mentions, eventually
 from harness.environments import interpreter
-from harness.mindspore import InstancesGrpc, InstancesRest, run_real_client
+from harness.mindspore import InstancesGrpc, InstancesRest, b64, run_real_client
 from harness.mindspore_messages import outputs_of
 from harness.pictures import assert_within_2_levels, encode, photograph, stretched
 from harness.program import Server, run
@@ -81,6 +81,18 @@ def drop_negatives(instances):
 @method
 def filtered(x):
     return stage(drop_negatives, x, batch_size=8)
+
+def refill(instances):
+    total = np.zeros(1, np.int32)
+    for (x,) in instances:
+        total[0] = x
+        yield total
+        if x % 10 == 0:
+            yield -total
+
+@method
+def refilled(x):
+    return stage(refill, x, batch_size=8)
 
 @register.register_method(output_names=list("abcdefgh"))
 def wide(x):
@@ -234,6 +246,11 @@ def test_a_batch_function_that_skips_an_instance_gives_no_other_its_result(ask):
     assert (answers[1::3], answers[2::3]) == ([{"y": 2}] * 20, [{"y": 3}] * 20)
 
 
+def test_a_generator_that_refills_its_array_or_yields_twice_gives_each_its_own_result(ask):
+    answers = ask("refilled", *({"x": np.int32(n)} for n in range(100)))
+    assert [row["y"].tolist() for row in answers] == [[n] for n in range(100)]
+
+
 def test_many_instances_of_many_stages_fit_through_the_queue(ask):
     answers = ask("wide", *({"x": np.int32(n)} for n in range(600)))
     assert answers == [dict.fromkeys("abcdefgh", -n) for n in range(600)]
@@ -245,6 +262,57 @@ def test_wrong_results_and_exceptions_are_explained(ask, server):
     assert "gave 2 values, but its outputs_count is 1" in two
     assert "IndexError" in raised
     eventually(lambda: "servable_config.py" in server.log)
+
+
+DETECTING = """
+net = register.declare_model("net.onnx", "MindIR")
+
+@register.register_method(["own", "boxes"])
+def find(x):
+    return register.add_stage(net, x, outputs_count=6)[:2]
+"""
+
+
+@pytest.mark.parametrize("rows", ["N", 2])
+def test_each_instance_gets_its_own_boxes(tmp_path, rows):
+    graph = f"(float[{rows}, 5, 8] x) => (float[{rows}, 5, 8] y) {{ y = Identity(x) }}"
+    folder = write_servable(tmp_path / "finder", DETECTING, net=graph)
+    (folder / "portico.yaml").write_text("outputs: {y: {detect: yolov8}}")
+    counts = [2, 0, 1, 1, 0, 2, 3] * 5
+    candidates = [
+        np.float32([[10 * box + 1, n + 1, 2, 2, (box < count) * (1 - box / 10)] for box in range(8)]).T
+        for n, count in enumerate(counts)
+    ]
+    with Server(folder, PYTHON) as server, closing(InstancesGrpc(server)) as client:
+        reply = client.predict("finder", "find", [{"x": x} for x in candidates])
+    assert not reply.errors
+    assert [row["own"].tolist() for row in outputs_of(reply)] == [x.tolist() for x in candidates]
+    assert [row["boxes"].tolist() for row in outputs_of(reply)] == [
+        [[10 * box, n, 10 * box + 2, n + 2] for box in range(count)] for n, count in enumerate(counts)
+    ]
+
+
+SWELLING = """
+def complain(x):
+    raise ValueError("bad " * 1000)
+
+@register.register_method("y")
+def fail(x):
+    return register.add_stage(complain, x, outputs_count=1)
+
+@register.register_method("y")
+def echo(x):
+    return x
+"""
+
+
+def test_errors_and_text_of_many_instances_count_against_the_budget(tmp_path):
+    folder = write_servable(tmp_path / "swelling", SWELLING)
+    with Server(folder, PYTHON, "--max-buffered-size=1MiB") as server, closing(InstancesRest(server)) as client:
+        empty_rows = {"x": b64(b"", type="fp32", shape=[10_000, 0])}
+        for method, x in [("echo", empty_rows), ("fail", {"x": 1})]:
+            assert "--max-buffered-size" in client.predict("swelling", method, [x] * 600).get("error_msg", "")
+        assert client.predict("swelling", "echo", [{"x": 1}] * 2) == {"instances": [{"y": 1}] * 2}
 
 
 SCALED = """

@@ -118,7 +118,9 @@ auto read_tensor(const SharedBytes& message, Lease& lease) -> Result<Tensor> {
   }));
   PORTICO_ASSIGN(const DType type, type_numbered(number));
   if (type == DType::bytes) return read_strings(message.view, std::move(shape), number == proto::MS_STRING, lease);
-  return Tensor::from_bytes(type, std::move(shape), message.share(data));
+  PORTICO_ASSIGN(Tensor tensor, Tensor::from_bytes(type, std::move(shape), message.share(data)));
+  if (tensor.data.view.data() != data.data()) PORTICO_TRY(lease.grow(data.size()));
+  return tensor;
 }
 
 auto check_sendable(const NamedTensor& output) -> Result<void> {

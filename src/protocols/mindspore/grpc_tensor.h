@@ -11,7 +11,8 @@
 
 namespace portico::mindspore {
 
-/// Numbers stay where they are in `message`. Strings are copied, and charged to `lease`.
+/// Numbers stay where they are in `message`, if they are aligned. Others, and strings, are copied and charged to
+/// `lease`.
 auto read_tensor(const SharedBytes& message, Lease& lease) -> Result<Tensor>;
 
 /// Whether the message has a type for an output.

@@ -40,22 +40,25 @@ struct Target {
   std::string_view servable;
   std::string_view method;
   std::uint64_t version = 0;
-  SharedBytes as_sent;  ///< The reply repeats it.
 };
 
-auto read_target(const SharedBytes& request) -> Result<Target> {
+/// The reply begins by repeating it. As with any message, it may come in several pieces, which add up.
+auto read_target(const SharedBytes& request, ByteQueue& reply) -> Result<Target> {
   using Spec = proto::ServableSpec;
   Target target;
-  PORTICO_TRY(wire::for_each_field(request.view, [&](const wire::Field& field) -> Result<void> {
-    if (field.is_bytes(PredictRequest::kServableSpecFieldNumber)) target.as_sent = request.share(field.bytes);
-    return {};
-  }));
-  PORTICO_TRY(wire::for_each_field(target.as_sent.view, [&](const wire::Field& field) -> Result<void> {
+  const auto read_field = [&](const wire::Field& field) -> Result<void> {
     if (field.is_bytes(Spec::kNameFieldNumber)) target.servable = as_text(field.bytes);
     if (field.is_bytes(Spec::kMethodNameFieldNumber)) target.method = as_text(field.bytes);
     if (field.is_integer(Spec::kVersionNumberFieldNumber)) target.version = field.integer;
     return {};
-  }));
+  };
+  const auto read_piece = [&](const wire::Field& field) -> Result<void> {
+    if (!field.is_bytes(PredictRequest::kServableSpecFieldNumber)) return {};
+    PORTICO_TRY(wire::for_each_field(field.bytes, read_field));
+    wire::put_bytes(reply, PredictReply::kServableSpecFieldNumber, request.share(field.bytes));
+    return {};
+  };
+  PORTICO_TRY(wire::for_each_field(request.view, read_piece));
   return target;
 }
 
@@ -97,12 +100,6 @@ auto read_instances(const SharedBytes& request, Call& call) -> Result<void> {
   return {};
 }
 
-auto begin_reply(const SharedBytes& target) -> ByteQueue {
-  ByteQueue reply = wire::begin_message();
-  wire::put_bytes(reply, PredictReply::kServableSpecFieldNumber, target);
-  return reply;
-}
-
 void put_error(ByteQueue& reply, Code code, const Error& error) {
   const std::string text = as_utf8(error.message);
   const auto number = static_cast<std::uint64_t>(code);
@@ -113,8 +110,7 @@ void put_error(ByteQueue& reply, Code code, const Error& error) {
 }
 
 /// The call's own status is always OK.
-auto encode_error(const SharedBytes& target, Code code, const Error& error) -> ByteQueue {
-  ByteQueue reply = begin_reply(target);
+auto with_error(ByteQueue reply, Code code, const Error& error) -> ByteQueue {
   put_error(reply, code, error);
   return reply;
 }
@@ -141,11 +137,10 @@ void fail_if_unsendable(Instance& instance, const ModelVersion& model) {
   }
 }
 
-auto encode(const SharedBytes& target, const ModelVersion& model, std::span<Instance> instances) -> ByteQueue {
+auto with_answers(ByteQueue reply, const ModelVersion& model, std::span<Instance> instances) -> ByteQueue {
   for (Instance& instance : instances) fail_if_unsendable(instance, model);
-  if (const Error* error = common_error(instances)) return encode_error(target, code_of(*error), *error);
+  if (const Error* error = common_error(instances)) return with_error(std::move(reply), code_of(*error), *error);
 
-  ByteQueue reply = begin_reply(target);
   for (const Instance& instance : instances) put_instance(reply, instance ? *instance : std::span<const NamedTensor>{});
   if (std::ranges::all_of(instances, [](const Instance& instance) { return instance.has_value(); })) return reply;
   for (const Instance& instance : instances) {
@@ -159,9 +154,10 @@ auto encode(const SharedBytes& target, const ModelVersion& model, std::span<Inst
 }
 
 void predict(const Services& services, Payload message, GrpcCall caller, Executor* loop) {
-  auto target = read_target(message.bytes);
+  ByteQueue reply = wire::begin_message();
+  const auto target = read_target(message.bytes, reply);
   if (!target) {
-    caller.reply(encode_error({}, code_of(target.error()), target.error()));
+    caller.reply(with_error(std::move(reply), code_of(target.error()), target.error()));
     return;
   }
   const std::string version = target->version == 0 ? std::string{} : std::to_string(target->version);
@@ -169,19 +165,18 @@ void predict(const Services& services, Payload message, GrpcCall caller, Executo
   if (!method) {
     const Error& error = method.error();
     const Code code = error.code == Errc::unavailable ? Code::servable_unavailable : code_of(error);
-    caller.reply(encode_error(target->as_sent, code, error));
+    caller.reply(with_error(std::move(reply), code, error));
     return;
   }
 
   Call call{*std::move(method), std::move(message.lease), caller.deadline(), caller.cancellation()};
   if (const auto read = read_instances(message.bytes, call); !read) {
-    caller.reply(encode_error(target->as_sent, code_of(read.error()), refusal(call.method.model(), read.error())));
+    caller.reply(with_error(std::move(reply), code_of(read.error()), refusal(call.method.model(), read.error())));
     return;
   }
-  run(std::move(call), loop, services,
-      [caller = std::move(caller), echo = std::move(target->as_sent)](const auto& model, std::span<Instance> answers) {
-        caller.reply(encode(echo, model, answers));
-      });
+  run(std::move(call), loop, services, [caller = std::move(caller), reply = std::move(reply)](Call& done) mutable {
+    caller.reply(with_answers(std::move(reply), done.method.model(), std::span{done.instances}));
+  });
 }
 
 }  // namespace

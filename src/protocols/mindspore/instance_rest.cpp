@@ -137,12 +137,19 @@ void append_outputs(std::string& text, const Tensors& outputs) {
   text += '}';
 }
 
-auto encode(std::span<const Instance> instances) -> HttpResponse {
+/// Many instances may make far more text than the budget holds, even of tensors with no elements.
+auto encode(std::span<const Instance> instances, Lease& lease) -> HttpResponse {
   if (const Error* error = common_error(instances)) return error_reply(error_key, *error);
   std::string text = begin_json();
   text += R"({"instances":[)";
+  const std::size_t held_before = lease.size();
   for (const Instance& instance : instances) {
-    if (&instance != instances.data()) text += ',';
+    if (&instance != instances.data()) {
+      if (const auto room = lease.grow(held_before + text.size() - lease.size()); !room) {
+        return error_reply(error_key, room.error());
+      }
+      text += ',';
+    }
     instance ? append_outputs(text, *instance) : append_error(text, error_key, instance.error());
   }
   text += "]}";
@@ -171,9 +178,7 @@ void predict(const Services& services, Bytes body, Call call, HttpResponder resp
     return;
   }
   run(std::move(call), loop, services,
-      [responder = std::move(responder)](const ModelVersion&, std::span<Instance> answers) {
-        responder.respond(encode(answers));
-      });
+      [responder = std::move(responder)](Call& done) { responder.respond(encode(done.instances, done.lease)); });
 }
 
 void accept(const Services& services, HttpRequest request, HttpResponder responder) {

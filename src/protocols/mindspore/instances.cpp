@@ -67,23 +67,26 @@ class Run : public std::enable_shared_from_this<Run> {
     }
     method.model().submit(std::move(request), single_response([self = shared_from_this(), index, fit = *fit,
                                                                padding = std::move(padding)](Result<Response> answer) {
-                            self->settle(index, self->keep(std::move(answer), fit));
+                            self->settle(index, self->outputs_of(std::move(answer), fit));
                           }));
     return std::max<std::int64_t>(fit->rows, 1);
   }
 
-  /// Outputs that must wait for other instances count against the budget.
-  auto keep(Result<Response> answer, const Fit& fit) -> Instance {
+  auto outputs_of(Result<Response> answer, const Fit& fit) const -> Instance {
     PORTICO_ASSIGN(Response response, std::move(answer));
     call_.method.fit_outputs(response.outputs, fit);
-    if (count() > 1) {
-      const std::scoped_lock lock{lease_mutex_};
-      PORTICO_TRY(call_.lease.grow(size_of(response.outputs)));
-    }
     return std::move(response.outputs);
   }
 
+  /// What must wait for other instances counts against the budget.
+  auto make_room_for(const Instance& outcome) -> Result<void> {
+    if (count() == 1) return {};
+    const std::scoped_lock lock{lease_mutex_};
+    return call_.lease.grow(outcome ? size_of(*outcome) : outcome.error().message.size());
+  }
+
   void settle(std::size_t index, Instance outcome) {
+    if (const auto room = make_room_for(outcome); !room) outcome = Failure{room.error()};
     if (!outcome) outcome = Failure{about_model(call_.method.model().spec.name, outcome.error())};
     call_.instances[index] = std::move(outcome);
     finish_one();
@@ -92,7 +95,7 @@ class Run : public std::enable_shared_from_this<Run> {
   void finish_one() {
     if (--unfinished_ > 0 || call_.cancellation.stop_requested()) return;
     if (submitted_ == count()) {
-      reply_(call_.method.model(), call_.instances);
+      reply_(call_);
     } else {
       services_.workers.post([self = shared_from_this()] { self->submit_wave(nullptr); });
     }
@@ -117,7 +120,7 @@ auto Call::add(Tensors inputs) -> Result<void> {
   }
   std::erase_if(inputs, [](const NamedTensor& input) { return input.name.empty(); });
 
-  // A few bytes on the wire become all this, and perhaps an error's text.
+  // A few bytes on the wire become all this, or a refusal for want of room.
   constexpr std::size_t bookkeeping = 512;
   if (!instances.empty()) PORTICO_TRY(lease.grow(bookkeeping + specs.size() * sizeof(NamedTensor)));
   instances.emplace_back(std::move(inputs));

@@ -40,7 +40,7 @@ struct Call {
   auto add(Tensors inputs) -> Result<void>;
 };
 
-using Reply = std::move_only_function<void(const ModelVersion& model, std::span<Instance> instances)>;
+using Reply = std::move_only_function<void(Call& done)>;
 
 /// Calls `reply` once, on any thread, unless the call is cancelled first. There must be an instance.
 /// `loop` is as `Request::caller_loop`.
