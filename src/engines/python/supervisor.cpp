@@ -107,6 +107,7 @@ void Supervisor::run() {
   mailbox_->close();
   set_fault(stopped());  // The source may have changed meanwhile.
   source_.reset();
+  options_.models.reset();  // It may own other models, and the engine keeps this object for longer.
   has_ended_ = true;
 }
 

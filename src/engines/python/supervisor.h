@@ -51,7 +51,7 @@ class Supervisor {
   auto grace() const -> Duration;
 
   const std::string settings_;
-  const HostOptions options_;
+  HostOptions options_;  // Its `models` is the thread's alone.
   const Patience patience_;
   const std::shared_ptr<Mailbox> mailbox_;
   std::stop_source stopping_;
