@@ -67,6 +67,8 @@ class Receiver:
             os.close(descriptor)
         region = self._regions.pop(slot) if slot == _USED_ONCE else self._regions[slot]
         message = np.frombuffer(region, np.uint8, size, _REGION_HEAD)
+        if slot == _USED_ONCE and size <= _LARGEST_KEPT:
+            return message.copy().data  # This model keeps its inputs, and each mapping would hold a file open.
         weakref.finalize(message, _give_back, region, os.getpid())
         return message.data
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import traceback
+from collections.abc import Iterator
 
 from . import log
 
@@ -25,3 +28,15 @@ def report(error: BaseException) -> Failure:
         return Failure(f"{type(error).__name__}: {error}", "internal")
     except Exception:
         return Failure(type(error).__name__, "internal")
+
+
+@contextlib.contextmanager
+def vital() -> Iterator[None]:
+    """Ends the process on an exception. Python would wait for the model's threads, and the server for an answer."""
+    try:
+        yield
+    except BaseException as error:
+        try:
+            report(error)
+        finally:
+            os._exit(1)

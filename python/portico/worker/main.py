@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from . import records
 from .call import Call
 from .channel import Receiver, Sender, open_socket
-from .errors import report
+from .errors import report, vital
 from .runner import Runner, Settings
 from .server import Server
 
@@ -23,6 +23,7 @@ from .server import Server
 _MAIN_CHANNEL, _SIDE_CHANNEL = 3, 4
 
 
+@vital()
 def main() -> NoReturn:
     connection = open_socket(_MAIN_CHANNEL)
     receiver = Receiver(connection)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import json
-import os
 import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from . import records
 from .arrays import Array
 from .channel import Receiver, Sender
-from .errors import Failure, report
+from .errors import Failure, report, vital
 
 
 class Response(NamedTuple):
@@ -90,17 +89,14 @@ class Server:
             raise
         return Reply(self.sender, id, answers)
 
+    @vital()
     def _listen(self, receiver: Receiver) -> None:
-        try:
-            while self._handle(receiver.receive()):
-                pass
-        except BaseException as error:
-            report(error)
-            os._exit(1)  # Whoever waits for an answer would wait for ever.
+        while True:
+            self._handle(receiver.receive())
 
-    def _handle(self, message: memoryview | None) -> bool:
+    def _handle(self, message: memoryview | None) -> None:
         if message is None:
-            return False
+            raise ConnectionError("the server has closed the side channel")
         for record in records.decode(message, self.tells_text_apart):
             kind, flags, id, _, _ = record
             if kind == records.ANSWER:
@@ -109,7 +105,6 @@ class Server:
                 self._set_state(id, flags)
             else:
                 threading.Thread(target=self._tell_readiness, daemon=True).start()
-        return True
 
     def _set_state(self, id: int, state: int) -> None:
         with self._state_changed:
