@@ -1,15 +1,20 @@
 """Workers that raise, crash, hang or are killed, and servers that are."""
 
 import os
+import re
+import shutil
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import MIB, assert_mentions, eventually
+from harness import MIB, PATIENCE, ROOT, assert_mentions, eventually
 from harness.clients import RefusedError, Status, refused
-from harness.python_models import act, act_alone, add_actor, is_running, start_portico, workers_of
+from harness.program import BINARY, Server, environment
+from harness.python_models import Stream, act, act_alone, add_actor, is_running, start_portico, text, workers_of
 from harness.triton import Client, add_model
 
 pytestmark = pytest.mark.concurrency
@@ -23,6 +28,14 @@ output { name: "value" data_type: TYPE_STRING dims: 1 }
 ensemble_scheduling {
   step { model_name: "actor" input_map { key: "code" value: "code" } output_map { key: "value" value: "value" } }
 }
+"""
+SERVABLE = """
+from mindspore_serving.server import register
+part = register.declare_model("model.py", "MindIR")
+
+@register.register_method("y")
+def predict(x):
+    return register.add_stage(lambda x: part.call(x)[0], x, outputs_count=1)
 """
 
 
@@ -91,11 +104,23 @@ def test_a_crash_fails_only_its_own_request(server, triton, pool, tmp_path, code
     assert waiting.result() != worker
 
 
-def test_a_worker_that_is_killed_while_idle_costs_no_request(triton):
+def test_a_worker_that_is_killed_before_it_reads_costs_no_request(server, triton, pool):
     for _ in range(2):
         worker = act(triton, PID)
+        os.kill(int(worker), signal.SIGSTOP)  # Or it might still take the request as it dies.
+        status = Path(f"/proc/{worker}/status")
+        eventually(lambda status=status: "T (stopped)" in status.read_text())
+        unread = pool.submit(act_alone, server, PID)
+        act_alone(server, "1", "other")
         os.kill(int(worker), signal.SIGKILL)
-        assert act(triton, PID) != worker
+        assert unread.result() != worker
+
+
+def test_a_worker_whose_loop_fails_is_replaced_though_its_model_has_threads(triton):
+    worker = act(triton, f"__import__('threading').Thread(target=time.sleep, args=[1000]).start() or {PID}")
+    os.kill(int(worker), signal.SIGINT)
+    eventually(lambda: not is_running(worker))
+    assert act(triton, PID) != worker
 
 
 def test_a_hang_past_the_deadline_ends_the_worker(triton):
@@ -184,6 +209,55 @@ def test_inputs_that_a_model_keeps_do_not_change(triton):
     assert act(triton, "[set(self.kept.pop().tolist()) for _ in range(7)]") == str([{n} for n in reversed(range(7))])
 
 
+def test_inputs_that_a_model_keeps_hold_few_files_open(triton):
+    keep = "self.kept.append(data) or len(os.listdir('/proc/self/fd'))"
+    counts = [act(triton, keep, data=np.ones(100_000, np.uint8)) for _ in range(12)]
+    act(triton, "self.kept.clear()")
+    assert counts[5] == counts[-1]
+
+
+@pytest.mark.parametrize("action", ["load", "unload"])
+def test_reloading_under_load_ends_every_request_and_worker(tmp_path, pool, action):
+    add_actor(tmp_path)
+    add_actor(tmp_path, "other")
+    with start_portico(tmp_path, "--model-control-mode=explicit", "--load-model=*") as server, Client(server) as triton:
+
+        def keep_asking(code):
+            with Client(server) as client:
+                while not done:
+                    try:
+                        assert act(client, code) == "1"
+                    except RefusedError as error:
+                        if action == "load" or not re.search("not loaded|still loading", error.message):
+                            raise
+
+        done = False
+        askers = [pool.submit(keep_asking, code) for code in ("1", "call('other', '1')")]
+        try:
+            for name in "actor", "other", "actor":
+                with (tmp_path / name / "1/model.py").open("a") as source:
+                    source.write("\n")
+                getattr(triton, f"{action}_model")(name)
+                triton.load_model(name)
+        finally:
+            done = True
+        for asker in askers:
+            asker.result(PATIENCE)
+        eventually(lambda: len(workers_of(server)) == 2)
+
+
+def test_a_replaced_servable_takes_the_workers_of_its_parts_along(tmp_path):
+    (tmp_path / "outer/1").mkdir(parents=True)
+    shutil.copy(ROOT / "tests/models/python/completed/1/model.py", tmp_path / "outer/1")
+    config = tmp_path / "outer/servable_config.py"
+    config.write_text(SERVABLE)
+    with Server(config.parent, f"--python={sys.executable}", "--poll-interval=50ms") as server:
+        old = workers_of(server)
+        assert len(old) == 2
+        config.write_text(SERVABLE + "\n")
+        eventually(lambda: not any(map(is_running, old)))
+
+
 def test_nothing_outlives_a_server_that_is_killed(tmp_path, pool):
     add_actor(tmp_path / "models")
     with start_portico(tmp_path / "models") as server:
@@ -229,3 +303,30 @@ def test_a_stop_ends_workers_that_hang_anywhere(tmp_path, pool):
         assert loading.exception()
     assert len(workers) == 3
     assert not any(map(is_running, workers))
+
+
+def test_a_stop_ends_open_streams_and_the_calls_that_they_wait_for(tmp_path):
+    add_actor(tmp_path / "models", "outer", "model_transaction_policy { decoupled: true }")
+    add_actor(tmp_path / "models", "inner")
+    inner = f"{meeting(tmp_path / 'in')}, hang()"
+    with start_portico(tmp_path / "models", "--exit-timeout-secs=0", IMPATIENT) as server, Stream(server) as stream:
+        for _ in range(3):
+            stream.send("outer", {"code": text(f"call('inner', {inner!r})")})
+        eventually((tmp_path / "in").exists)
+        workers = workers_of(server)
+        server.ask_to_stop()
+        assert isinstance(stream.receive(), str)
+    assert not any(map(is_running, workers))
+
+
+def test_a_stop_ends_a_start_that_hangs(tmp_path):
+    model = add_actor(tmp_path / "models")
+    (model / ".initialize").write_text(f"{meeting(tmp_path / 'loading')}, hang()")
+    command = [BINARY, "serve", model, "--host=127.0.0.1", "--port=0", f"--python={sys.executable}"]
+    with subprocess.Popen(command, env=environment()) as process:
+        try:
+            eventually((tmp_path / "loading").exists)
+            process.terminate()
+            assert process.wait(PATIENCE) == 0
+        finally:
+            process.kill()
