@@ -74,7 +74,11 @@ auto Server::listen(const transport::Address& address) -> Result<transport::Addr
   return transport_->listen(address);
 }
 
-auto Server::load_models(const std::stop_token& give_up) -> Result<void> { return deployment_->start(give_up); }
+auto Server::load_models(const std::stop_token& give_up) -> Result<void> {
+  // A model's own code may load for ever.
+  const std::stop_callback cut_short{give_up, [this] { stopping_.request_stop(); }};
+  return deployment_->start(give_up);
+}
 
 auto Server::control() -> ModelControl& { return *deployment_; }
 
