@@ -41,6 +41,12 @@ def metadata(http, model):
     return [[(each["name"], each["datatype"], each["shape"]) for each in described[s]] for s in ("inputs", "outputs")]
 
 
+def warned_of_training(server):
+    """The server's models that were, of "training" and "classifier"."""
+    warnings = [line for line in server.log.splitlines() if "in training mode" in line]
+    return [name for name in ("training", "classifier") if any(f"'{name}'" in line for line in warnings)]
+
+
 def first_rows(arrays, count):
     return {name: array[:count] for name, array in arrays.items()}
 
@@ -104,7 +110,10 @@ class TestMindSpore(TypedFormat):
         with serve("mindspore", tmp_path_factory, *exports.glob("*.mindir")) as server:
             yield server
 
-    def test_a_tuple_of_inputs_and_a_number_among_the_outputs(self, connect, exports):
+    def test_training_mode_gets_a_warning(self, server):
+        assert warned_of_training(server) == ["training"]
+
+    def test_a_tuple_of_inputs_and_numbers_among_the_outputs(self, connect, exports):
         inputs, outputs = recorded(exports / "nested")
         assert_close(connect(GrpcRaw).infer("nested", inputs), outputs)
 
@@ -154,6 +163,9 @@ class TestExportedPrograms(TypedFormat):
         with serve("torch", tmp_path_factory, *exports.glob("*.pt2")) as server:
             yield server
 
+    def test_training_mode_gets_a_warning(self, server):
+        assert warned_of_training(server) == ["training"]
+
     def test_dicts_keywords_and_constants(self, connect, exports):
         inputs, outputs = recorded(exports / "nested")
         assert_close(connect(GrpcRaw).infer("nested", inputs), outputs)
@@ -182,6 +194,9 @@ class TestTorchScript:
         input { name: "right" data_type: TYPE_INT8 dims: -1 }
         input { name: "left" data_type: TYPE_INT8 dims: -1 }
         output { name: "first" data_type: TYPE_INT8 dims: -1 }"""
+    GAPS = """backend: "pytorch"
+        input { name: "INPUT__0" data_type: TYPE_INT8 dims: 1 }
+        output { name: "OUTPUT__1" data_type: TYPE_INT8 dims: 1 }"""
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -189,10 +204,11 @@ class TestTorchScript:
         root = tmp_path_factory.mktemp("repository")
         add_model(root, "numbered", cls.NUMBERED, files={"model.pt": torch_exports / "pair.pt"})
         add_model(root, "keyed", cls.KEYED, files={"model.pt": torch_exports / "keyed.pt"})
+        add_model(root, "gaps", cls.GAPS, files={"model.pt": torch_exports / "gaps.pt"})
         (root / "classifier").mkdir()
         (root / "classifier/portico.yaml").write_text(cls.SETTINGS)
         shutil.copy(torch_exports / "classifier.pt", root / "classifier")
-        files = (torch_exports / f"{name}.pt" for name in ("pair", "options"))
+        files = (torch_exports / f"{name}.pt" for name in ("pair", "options", "training"))
         with serve("torch", tmp_path_factory, root, *files) as server:
             yield server
 
@@ -242,6 +258,13 @@ class TestTorchScript:
         inputs, outputs = recorded(torch_exports / "pair")
         got = connect(GrpcRaw).infer("numbered", {"apple__1": inputs["apple"], "zebra__0": inputs["zebra"]})
         assert_close(got, {"OUTPUT__0": outputs["output_0"], "OUTPUT__1": outputs["output_1_0"][:, None]})
+
+    def test_a_result_that_is_left_out_keeps_its_number(self, server, connect):
+        assert_same(connect(GrpcRaw).infer("gaps", {"INPUT__0": np.int8([5])}), {"OUTPUT__1": np.int8([10])})
+        assert "Dict[str, Tensor] in its result is left out" in server.log
+
+    def test_a_trace_in_training_mode_gets_a_warning(self, server):
+        assert warned_of_training(server) == ["training"]
 
     def test_a_config_gives_the_keys_of_a_dict_and_the_types(self, connect):
         client, inputs = connect(GrpcRaw), {"left": np.int8([5]), "right": np.int8([3])}

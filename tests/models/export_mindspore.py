@@ -34,7 +34,7 @@ class Pair(nn.Cell):
 
 class Difference(nn.Cell):
     def construct(self, terms):
-        return {"difference": terms[0] - terms[1], "rows": terms[0].shape[0]}
+        return {"difference": terms[0] - terms[1], "rows": terms[0].shape[0], "scale": 0.5}
 
 
 def export(stem, network, *examples):
@@ -48,6 +48,7 @@ def main(folder):
     network, pixels = Classifier().set_train(False), ms.Tensor(PICTURES)
     record(folder / "classifier", {"pixels": PICTURES}, {"output_0": network(pixels).asnumpy()})
     export(folder / "classifier", network, pixels)
+    export(folder / "training", Classifier().set_train(True), pixels)
 
     network, (zebra, apple) = Pair(), map(ms.Tensor, PAIR.values())
     scores, (best, total) = network(zebra, apple)
@@ -58,7 +59,8 @@ def main(folder):
     terms = {"terms_0": PAIR["zebra"], "terms_1": PAIR["zebra"] ** 2}
     argument = ms.mutable(tuple(map(ms.Tensor, terms.values())))
     result = Difference()(argument)
-    record(folder / "nested", terms, {"output_0": result["difference"].asnumpy(), "output_1": np.int64(result["rows"])})
+    numbers = {"output_1": np.int64(result["rows"]), "output_2": np.float32(result["scale"])}
+    record(folder / "nested", terms, {"output_0": result["difference"].asnumpy(), **numbers})
     export(folder / "nested", Difference(), argument)
 
     export(folder / "any_rank", nn.ReLU(), ms.Tensor(shape=None, dtype=ms.float32))

@@ -52,6 +52,13 @@ class Keyed(nn.Module):
         return {"difference": terms["left"] - terms["right"], "left": terms["left"]}
 
 
+class Gaps(nn.Module):
+    def forward(self, x, unused: list[Tensor] | None = None, factor: int = 2):
+        extras = {"early": x}
+        extras.update({"late": x})
+        return extras, x * factor, x - 1
+
+
 def tensors(arrays):
     return tuple(map(torch.from_numpy, arrays.values()))
 
@@ -68,6 +75,8 @@ def main(folder):
     export("classifier", network, tensors(inputs))
     torch.save(network.state_dict(), folder / "checkpoint.pt")
     script(network.train()).save(folder / "classifier.pt")  # Serving must turn its dropout off.
+    export("training", network, tensors(inputs))
+    trace(network, tensors(inputs), check_trace=False).save(folder / "training.pt")
 
     network, rows = Pair(), {0: torch.export.Dim("rows", max=16)}
     scores, (best, total) = network(*tensors(PAIR))
@@ -82,7 +91,7 @@ def main(folder):
     record(folder / "nested", inputs, {"total": result["total"], "parts_0": result["parts"][0], "parts_1": 3})
     export("nested", Nested(), arguments, {"shift": shift})
 
-    for network in (Options(), Keyed()):
+    for network in (Options(), Keyed(), Gaps()):
         script(network).save(folder / f"{type(network).__name__.lower()}.pt")
 
 

@@ -8,9 +8,15 @@ import re
 import shlex
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import Failure
+
+TRAINING_NOTE = (
+    "it was exported in training mode, so dropout or batch normalisation makes its answers vary; export it again in "
+    "evaluation mode"
+)
 
 _LONGEST_REASON = 600
 
@@ -44,6 +50,15 @@ def gpu_index(device: str, framework: str, gpus: int | None) -> int:
     else:
         return index
     raise Failure(f"the device '{device}' is missing: {lack}; --device cpu runs it on the CPU")
+
+
+def end_if_gpu_is_lost(synchronize: Callable[[], object], error: Exception) -> None:
+    """After a failed assertion in a kernel, every CUDA call of the process fails. The server will start another."""
+    try:
+        synchronize()
+    except (OSError, RuntimeError):
+        print(f"CUDA cannot go on after this error: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def load_failure(framework: str, reason: str) -> Failure:

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import DTYPES, Array
 from ..errors import Failure
 from ..runner import ArrayRunner, Runner, Settings, Signature, TensorSpec
-from .framework import import_framework, load_failure, run_failure
+from .framework import TRAINING_NOTE, import_framework, load_failure, run_failure
 from .nesting import Nesting, Slot
 
 os.environ.setdefault("GLOG_v", "3")  # Errors only.
@@ -42,17 +42,21 @@ class MindIr(ArrayRunner):
         self._graph = mindspore.load(str(settings.path))
 
         # That graph tells nothing of its tensors, and would run a fixed shape at any size.
-        graph = schema.ModelProto.FromString(settings.path.read_bytes()).graph
+        model = schema.ModelProto.FromString(settings.path.read_bytes())
+        graph = model.graph
         self._arguments = Nesting({value.name.rpartition(":")[2]: _tree_of(value) for value in graph.input})
         results = [_tree_of(value) for value in graph.output]
         self._results = Nesting(results[0] if len(results) == 1 else results)
         self.signature = Signature(self._arguments.specs, self._results.specs)
+        if any(map(_is_training, model.primitives)):
+            self.notes = [TRAINING_NOTE]
         self._cell = self._make_cell()
 
     def run(self, inputs: dict[str, Array]) -> dict[str, Array]:
         arguments = self._arrange({name: mindspore.Tensor(array) for name, array in inputs.items()})
         try:
-            return {name: _to_array(value) for name, value in self._results.take(self._cell(*arguments)).items()}
+            values = self._results.take(self._cell(*arguments))
+            return {name: _to_array(value, self._results.slot(name)) for name, value in values.items()}
         except (IndexError, RuntimeError, TypeError, ValueError) as error:
             self._cell = self._make_cell()  # One that has failed refuses every later run.
             raise run_failure("MindSpore", _reason(error)) from None
@@ -69,6 +73,12 @@ class MindIr(ArrayRunner):
         """MindSpore takes a plain tuple for a constant."""
         arguments = self._arguments.fill(tensors).values()
         return [each if isinstance(each, mindspore.Tensor) else mindspore.mutable(each) for each in arguments]
+
+
+def _is_training(primitive: Any) -> bool:
+    """In evaluation mode, an export has no dropout, and its batch normalisation writes to no weights."""
+    writes = any(attribute.name == "side_effect_mem" and attribute.i for attribute in primitive.attribute)
+    return bool(primitive.name.startswith("Dropout") or (primitive.name.startswith("BatchNorm") and writes))
 
 
 def _placeholder(spec: TensorSpec) -> Any:
@@ -105,8 +115,10 @@ def _slot_of(tensor: Any) -> Slot:
     return Slot(_TYPES[name], None if shape == _ANY_RANK else shape)
 
 
-def _to_array(value: Any) -> Array:
-    return np.asarray(value.asnumpy() if isinstance(value, mindspore.Tensor) else value)
+def _to_array(value: Any, slot: Slot) -> Array:
+    if isinstance(value, mindspore.Tensor):
+        return np.asarray(value.asnumpy())
+    return np.array(value, DTYPES[str(slot.type)])
 
 
 def _reason(error: Exception) -> str:

@@ -24,12 +24,13 @@ class Slot:
 class Nesting:
     """Names the slots of a tree by their paths: "mask", "boxes_1", and "output_0" where no dict gives a name.
 
-    Leaves that are not slots, such as None, get no name.
+    Leaves that are not slots, such as None, get no name, but they keep their place among the `leaves`.
     """
 
     def __init__(self, tree: Any) -> None:
         self.tree = tree
-        self.slots = dict(_walk(tree, ()))
+        self.leaves = dict(_walk(tree, ()))
+        self.slots = {path: leaf for path, leaf in self.leaves.items() if isinstance(leaf, Slot)}
         self.paths: dict[str, Path] = {}
         for path in self.slots:
             name = _name_of(path)
@@ -65,12 +66,12 @@ def _name_of(path: Path) -> str:
     return "_".join(map(str, path))
 
 
-def _walk(tree: Any, path: Path) -> Iterator[tuple[Path, Slot]]:
-    if isinstance(tree, Slot):
-        yield path, tree
-    elif isinstance(tree, (Mapping, tuple, list)):
+def _walk(tree: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    if isinstance(tree, (Mapping, tuple, list)):
         for step, branch in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
             yield from _walk(branch, (*path, step))
+    else:
+        yield path, tree
 
 
 def _fill(tree: Any, path: Path, values: Mapping[Path, Any]) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 from ..arrays import Array
 from ..errors import Failure
 from ..runner import ArrayRunner, Runner, Settings, Signature, TensorSpec
-from .framework import gpu_index, import_framework, load_failure, run_failure
+from .framework import end_if_gpu_is_lost, gpu_index, import_framework, load_failure, run_failure
 
 paddle = import_framework("paddle", "paddlepaddle")
 
@@ -42,14 +42,18 @@ class PaddleProgram(ArrayRunner):
             for name, array in inputs.items():
                 self._inputs[name].copy_from_cpu(array)
             self._predictor.run()
+            # This waits for the GPU, so its errors show here.
+            return {name: handle.copy_to_cpu() for name, handle in self._outputs.items()}
         except _ERRORS as error:
+            if self._settings.device != "cpu":
+                gpu = paddle.CUDAPlace(_gpu_of(self._settings))
+                end_if_gpu_is_lost(lambda: paddle.device.synchronize(gpu), error)
             if not (self._has_onednn and isinstance(error, NotImplementedError)):
                 raise run_failure("Paddle", _reason(error)) from None
             # Paddle finds this out only as it runs. In 3.3, any resize by a factor is enough.
             print(f"oneDNN cannot run this model, so Paddle's own kernels will: {_reason(error)}", file=sys.stderr)
             self._start(with_onednn=False)
             return self.run(inputs)
-        return {name: handle.copy_to_cpu() for name, handle in self._outputs.items()}
 
     def _start(self, *, with_onednn: bool) -> None:
         self._predictor = paddle.inference.create_predictor(_configure(self._settings, with_onednn=with_onednn))
@@ -67,9 +71,13 @@ def _configure(settings: Settings, *, with_onednn: bool) -> Any:
     else:
         config.disable_mkldnn()
     if settings.device != "cpu":
-        gpus = paddle.device.cuda.device_count() if paddle.is_compiled_with_cuda() else None
-        config.enable_use_gpu(_FIRST_GPU_MEGABYTES, gpu_index(settings.device, "Paddle", gpus))
+        config.enable_use_gpu(_FIRST_GPU_MEGABYTES, _gpu_of(settings))
     return config
+
+
+def _gpu_of(settings: Settings) -> int:
+    gpus = paddle.device.cuda.device_count() if paddle.is_compiled_with_cuda() else None
+    return gpu_index(settings.device, "Paddle", gpus)
 
 
 def _read_signature(path: Path) -> Signature:

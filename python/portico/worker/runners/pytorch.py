@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ import numpy as np
 from ..arrays import BFLOAT16, DTYPES, Array
 from ..errors import Failure
 from ..runner import Settings
-from .framework import gpu_index, import_framework, run_failure
+from .framework import end_if_gpu_is_lost, gpu_index, import_framework, run_failure
 from .nesting import Nesting, Slot
 
 torch = import_framework("torch", "torch")
@@ -31,6 +29,17 @@ def start(settings: Settings) -> Any:
     return torch.device("cuda", index)
 
 
+def is_training(operator: str, arguments: Sequence[Any]) -> bool:
+    """Whether an operator has training mode among its constants, where `eval` cannot reach it."""
+    if "dropout" in operator and len(arguments) == 3:
+        _, share, trains = arguments
+        return trains is True and isinstance(share, float) and share > 0
+    if "batch_norm" in operator and len(arguments) > 5:
+        running_mean, _, trains = arguments[3:6]
+        return trains is True and running_mean is not None
+    return False
+
+
 def to_tensor(name: str, array: Array, device: Any) -> Any:
     if array.dtype == object:
         raise Failure(f"input '{name}' has data type BYTES, expected numbers")
@@ -46,7 +55,7 @@ def evaluate(call: Callable[[], Any], results: Nesting, device: Any) -> dict[str
             return {name: _to_array(value, results.slot(name)) for name, value in values.items()}
     except ERRORS as error:
         if device.type == "cuda":
-            _end_if_gpu_is_lost(error)
+            end_if_gpu_is_lost(torch.cuda.synchronize, error)
         raise run_failure("PyTorch", reason(error)) from None
 
 
@@ -62,12 +71,3 @@ def _to_array(value: Any, slot: Slot) -> Array:
     tensor = value.detach().cpu()  # This waits for the GPU, so its errors show here.
     array: Array = tensor.view(torch.int16).numpy().view(BFLOAT16) if tensor.dtype == torch.bfloat16 else tensor.numpy()
     return array
-
-
-def _end_if_gpu_is_lost(error: Exception) -> None:
-    """After a failed assertion in a kernel, every CUDA call of the process fails. The server will start another."""
-    try:
-        torch.cuda.synchronize()
-    except RuntimeError:
-        print(f"CUDA cannot go on after this error: {error}", file=sys.stderr, flush=True)
-        os._exit(1)

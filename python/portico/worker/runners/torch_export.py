@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..errors import Failure
 from ..runner import ArrayRunner, Runner, Settings, Signature
 from . import pytorch
-from .framework import load_failure
+from .framework import TRAINING_NOTE, load_failure
 from .nesting import Nesting, Slot
 from .pytorch import torch
 
@@ -53,6 +53,9 @@ class ExportedProgram(ArrayRunner):
         self._results = Nesting(pytree.tree_unflatten(results, program.call_spec.out_spec))
         self._numbers = {a.name for a in inputs if not isinstance(examples.get(a.name), torch.Tensor)}
         self.signature = Signature(self._arguments.specs, self._results.specs)
+        calls = (node for node in program.graph.nodes if node.op == "call_function")
+        if any(pytorch.is_training(str(node.target), node.args) for node in calls):
+            self.notes = [TRAINING_NOTE]
 
     def run(self, inputs: dict[str, Array]) -> dict[str, Array]:
         values = {

@@ -16,11 +16,10 @@ from ..arrays import Array
 from ..errors import Failure
 from ..runner import ArrayRunner, Runner, Settings, Signature
 from . import pytorch
-from .framework import load_failure
+from .framework import TRAINING_NOTE, load_failure
 from .nesting import Nesting, Path, Slot
 
 _PLAIN_TYPES = {"BoolType": "BOOL", "IntType": "INT64", "FloatType": "FP64", "StringType": "BYTES"}
-_LIST_CHANGES = {"aten::append", "aten::extend", "aten::insert", "aten::add_", "aten::pop"}
 _WRAP = "wrap it in a module that takes tensors and returns a tuple of them"
 
 
@@ -55,17 +54,26 @@ class TorchScript(ArrayRunner):
             raise Failure(f"nothing in the model's result, {result.type().annotation_str}, has a fixed place; {_WRAP}")
         _rename(self._results, outputs, "output", by_name=isinstance(self._results.tree, dict))
 
+        if any(
+            pytorch.is_training(node.kind(), list(map(_constant_or_value, node.inputs()))) for node in graph.nodes()
+        ):
+            notes.append(TRAINING_NOTE)
         self.notes = notes
         self.signature = Signature(self._arguments.specs, self._results.specs)
 
     def run(self, inputs: dict[str, Array]) -> dict[str, Array]:
         arguments = self._arguments.fill({name: self._to_argument(name, array) for name, array in inputs.items()})
-        return pytorch.evaluate(lambda: self._module(**arguments), self._results, self._device)
+        given = {name: argument for name, argument in arguments.items() if argument is not None}
+        return pytorch.evaluate(lambda: self._module(**given), self._results, self._device)
 
     def _to_argument(self, name: str, array: Array) -> Any:
         if self._arguments.paths[name] not in self._plain:
             return pytorch.to_tensor(name, array, self._device)
         return array.item() if self._arguments.slot(name).shape == [] else array.ravel().tolist()
+
+
+def _constant_or_value(value: Any) -> Any:
+    return value.toIValue() if value.node().kind() == "prim::Constant" else value
 
 
 def _plain_slot(kind: Any) -> Slot | None:
@@ -87,10 +95,9 @@ def _argument_tree(arguments: list[Any], declared: list[str]) -> dict[str, Any]:
         branch = _argument_branch(argument.type)
         if isinstance(branch, Slot) and argument.has_default_value():
             branch = replace(branch, optional=True)
-        if branch is not None:
-            tree[argument.name] = branch
-        elif not argument.has_default_value():
+        if branch is None and not argument.has_default_value():
             raise Failure(f"the model's argument '{argument.name}' is a {argument.type.annotation_str}; {_WRAP}")
+        tree[argument.name] = branch
     return tree
 
 
@@ -112,15 +119,21 @@ def _result_tree(kind: Any, value: Any, notes: list[str]) -> Any:
     if kind.kind() == "TupleType":
         values = parts if maker == "prim::TupleConstruct" else [None] * len(kind.elements())
         return tuple(_result_tree(element, part, notes) for element, part in zip(kind.elements(), values))
-    if maker == "prim::ListConstruct" and not any(use.user.kind() in _LIST_CHANGES for use in value.uses()):
+    if maker == "prim::ListConstruct" and not _is_rearranged(value):
         return [_result_tree(part.type(), part, notes) for part in parts]
-    if maker == "prim::DictConstruct" or (maker == "aten::dict" and not parts):
+    if (maker == "prim::DictConstruct" or (maker == "aten::dict" and not parts)) and not _is_rearranged(value):
         entries = _entries_of(value)
         if entries is not None:
             return {key: _result_tree(part.type(), part, notes) for key, part in entries.items()}
     if kind.kind() != "NoneType":
         notes.append(f"a {kind.annotation_str} in its result is left out, since what it holds may differ in each run")
     return None
+
+
+def _is_rearranged(container: Any) -> bool:
+    """By more than setting an item. A schema marks what its operator writes to, as in "t[](a!) self"."""
+    methods = (use.user for use in container.uses() if use.offset == 0 and use.user.kind() != "aten::_set_item")
+    return any(re.search(r"\(\w+!", method.schema()) for method in methods)
 
 
 def _entries_of(dictionary: Any) -> dict[str, Any] | None:
@@ -160,8 +173,8 @@ def _rename(nesting: Nesting, declared: dict[str, str], side: str, *, by_name: b
 
 def _match(names: list[str], nesting: Nesting, side: str, *, by_name: bool) -> list[Path]:
     """By the model's own names if all are, else by the N of NAME__N if all have one, else in order."""
-    paths = list(nesting.slots)
-    by_key = {path[-1]: path for path in paths if path} | nesting.paths
+    paths = list(nesting.leaves)
+    by_key = {path[-1]: path for path in nesting.slots if path} | nesting.paths
     if by_name and all(name in by_key for name in names):
         return [by_key[name] for name in names]
     suffixes = [name.partition("__")[2] for name in names]
@@ -170,4 +183,6 @@ def _match(names: list[str], nesting: Nesting, side: str, *, by_name: bool) -> l
     for name, place in zip(names, places):
         if place >= len(paths):
             raise Failure(f"the settings make '{name}' {side} {place}, counting from 0, but the model has {len(paths)}")
+        if paths[place] not in nesting.slots:
+            raise Failure(f"the settings make '{name}' {side} {place}, counting from 0, which is no tensor; {_WRAP}")
     return [paths[place] for place in places]
