@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,6 +68,11 @@ struct GraphFacts {
   bool predictable_cost = false;
 };
 
+struct OtherSignature {
+  std::string name;
+  std::optional<std::string> repeats;  ///< One that is listed before it, or "" for the default. It then needs no load.
+};
+
 /// A loaded model: the weights that its replicas share. It must outlive them, and it no longer depends on its files,
 /// which may be overwritten. Callable from any thread.
 class Network {
@@ -78,7 +84,7 @@ class Network {
   virtual auto make_replica() -> Result<std::unique_ptr<Replica>> = 0;
 
   /// The file's other signatures, each of which can be loaded as a network of its own.
-  virtual auto other_signatures() const -> std::vector<std::string> { return {}; }
+  virtual auto other_signatures() const -> std::vector<OtherSignature> { return {}; }
 
   /// What its owner should know about how it was loaded, such as an option that had no effect.
   virtual auto notes() const -> std::vector<std::string> { return {}; }

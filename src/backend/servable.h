@@ -36,7 +36,7 @@ struct CallChain {
 struct Request {
   std::string signature;  ///< Empty for the model's default.
   std::vector<NamedTensor> inputs;
-  std::vector<WantedOutput> outputs;  ///< Empty for all of them, in the signature's order.
+  std::vector<WantedOutput> outputs;  ///< Empty for the usual ones: all, unless the model is a detector.
   std::vector<Parameter> parameters;
   std::uint64_t priority = 0;  ///< 1 goes first, then 2, and so on. 0 goes last.
   TimePoint deadline = never;

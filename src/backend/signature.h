@@ -39,7 +39,7 @@ struct TensorSpec {
   std::string name;
   DType type = DType::f32;
   std::optional<Shape> shape;             ///< Absent if even the rank is free.
-  bool optional = false;                  ///< An input that a request may leave out.
+  bool optional = false;                  ///< A request, or a pipeline's response, may leave it out.
   std::vector<std::string> labels;        ///< Names for the positions along an output's last axis, if it has any.
   bool softmax = false;                   ///< An output whose values become probabilities before they are ranked.
   Encoded also_takes = Encoded::nothing;  ///< What a numeric input makes of `bytes` elements.

@@ -5,7 +5,6 @@
 #include <ranges>
 #include <utility>
 
-#include "backend/duplicate_signatures.h"
 #include "base/text.h"
 #include "serving/front.h"
 #include "serving/meter.h"
@@ -122,9 +121,7 @@ auto for_another_signature(const ModelSpec& spec) -> ModelSpec {
 /// A signature that cannot be served is only noted. `network` is the default's.
 void add_other_signatures(ModelVersion& model, const Network& network, Engine& engine, CoreShare share,
                           const ServingResources& resources) {
-  const auto* duplicates = dynamic_cast<const DuplicateSignatures*>(&network);
-  for (const std::string& name : network.other_signatures()) {
-    const auto original = duplicates ? duplicates->original_of(name) : std::nullopt;
+  for (const auto& [name, original] : network.other_signatures()) {
     if (original && model.servables.contains(*original)) {
       model.servables.emplace(name, model.servables.at(*original));
       continue;

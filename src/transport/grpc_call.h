@@ -2,6 +2,7 @@
 
 // What a gRPC handler sees. Messages are plain bytes here; protobuf belongs to the protocols.
 
+#include <functional>
 #include <stop_token>
 #include <utility>
 
@@ -64,6 +65,12 @@ class GrpcReader {
 
   /// The server is stopping: finish the call once the messages taken so far are answered.
   virtual void on_drain() = 0;
+
+  /// The client keeps up: little of what has been sent is still in the server. Send nothing from here.
+  virtual void on_room() {}
+
+  /// Set by the connection. Call it if `ready` may have turned true with nothing sent.
+  std::function<void()> resume_reading = [] {};
 };
 
 /// The status of a streaming call that a drain cuts short.

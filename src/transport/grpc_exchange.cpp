@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "transport/grpc_call.h"
 #include "transport/http2_stream.h"
-#include "transport/paced_reader.h"
 #include "transport/router.h"
 
 namespace portico::transport {
@@ -63,7 +62,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
   }
 
   void on_sent() override {
-    if (paced_reader_ && stream_.unsent() < output_high_water) paced_reader_->on_room();
+    if (reader_ && stream_.unsent() < output_high_water) reader_->on_room();
     resume_later();
   }
 
@@ -104,8 +103,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
     is_unary_ = unary != nullptr;
     reader_ = unary ? std::make_unique<UnaryReader>(*unary, std::move(call))
                     : std::get<GrpcStreamHandler>(*handler)(head.headers, std::move(call));
-    if (!unary) paced_reader_ = dynamic_cast<PacedReader*>(reader_.get());
-    if (paced_reader_) paced_reader_->on_ready = [this] { resume_later(); };
+    if (reader_) reader_->resume_reading = [this] { resume_later(); };
     return {};
   }
 
@@ -210,7 +208,6 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
   std::string backlog_;
   Lease backlog_lease_;
   std::unique_ptr<GrpcReader> reader_;
-  PacedReader* paced_reader_ = nullptr;
   Encoding encoding_ = Encoding::identity;
   Input input_ = Input::open;
   bool is_unary_ = false;

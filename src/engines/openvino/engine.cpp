@@ -10,7 +10,6 @@
 
 #include <openvino/runtime/core.hpp>
 
-#include "backend/duplicate_signatures.h"
 #include "base/text.h"
 #include "engines/openvino/chosen_signature.h"
 #include "engines/openvino/compile.h"
@@ -79,7 +78,7 @@ struct Loaded {
 };
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): the second base is only an interface.
-class OpenVinoNetwork final : public Network, public DuplicateSignatures {
+class OpenVinoNetwork final : public Network {
  public:
   OpenVinoNetwork(Loaded loaded, vino::OtherSignatures others)
       : loaded_{std::move(loaded)}, others_{std::move(others)} {}
@@ -89,10 +88,12 @@ class OpenVinoNetwork final : public Network, public DuplicateSignatures {
   auto notes() const -> std::vector<std::string> override { return loaded_.notes; }
   auto make_replica() -> Result<std::unique_ptr<Replica>> override { return loaded_.make_replica(); }
 
-  auto other_signatures() const -> std::vector<std::string> override {
-    return {std::from_range, std::views::keys(others_)};
+  auto other_signatures() const -> std::vector<OtherSignature> override {
+    std::vector<OtherSignature> all;
+    all.reserve(others_.size());
+    for (const auto& [name, repeats] : others_) all.push_back({name, repeats});
+    return all;
   }
-  auto original_of(const std::string& name) const -> std::optional<std::string> override { return others_.at(name); }
 
  private:
   Loaded loaded_;

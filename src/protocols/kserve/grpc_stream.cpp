@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "protocols/kserve/grpc_inference.h"
-#include "transport/paced_reader.h"
 
 namespace portico::kserve {
 namespace {
@@ -19,7 +18,7 @@ constexpr std::size_t most_unanswered_bytes = 4UZ << 20;
 
 /// ModelStreamInfer. Requests run side by side, and are answered in the order that they came. Those to a model that
 /// streams leave that line, and each of their responses goes as it comes.
-class InferenceStream final : public transport::PacedReader {
+class InferenceStream final : public transport::GrpcReader {
  public:
   InferenceStream(const Services& services, GrpcCall call, bool errors_end_call)
       : services_{services}, call_{std::move(call)}, errors_end_call_{errors_end_call} {}
