@@ -45,12 +45,33 @@ auto centre(std::size_t resized, std::size_t input, bool rounds_down) -> AxisPla
   return {resized, {static_cast<std::size_t>(rounds_down ? offset : std::rint(offset)), input}, 0};
 }
 
+auto taken(std::int64_t side, std::int64_t count, std::optional<std::int64_t> first) -> Interval {
+  return {static_cast<std::size_t>(first.value_or((side - count) / 2)), static_cast<std::size_t>(count)};
+}
+
 }  // namespace
 
+auto check_region(ImageSize picture, const ImageSettings& settings) -> Result<void> {
+  if (!settings.region) return {};
+  const auto& [size, top, left] = *settings.region;
+  const ImageSize least{top.value_or(0) + size.height, left.value_or(0) + size.width};
+  if (picture.height >= least.height && picture.width >= least.width) return {};
+  return invalid("the image has {} x {} pixels, but the model's crop needs at least {} x {}; send a larger one",
+                 picture.width, picture.height, least.width, least.height);
+}
+
+auto taken_size(ImageSize picture, const ImageSettings& settings) -> ImageSize {
+  return settings.region ? settings.region->size : picture;
+}
+
 auto place(ImageSize picture, ImageSize input, const ImageSettings& settings) -> Placement {
-  const ImageSize resized = resized_size(picture, input, settings);
-  return {centre(resized.height, input.height, settings.crop_rounds_down),
-          centre(resized.width, input.width, settings.crop_rounds_down)};
+  const auto [size, top, left] = settings.region.value_or(ImageRegion{picture});
+  const ImageSize resized = resized_size(size, input, settings);
+  Placement placement{centre(resized.height, input.height, settings.crop_rounds_down),
+                      centre(resized.width, input.width, settings.crop_rounds_down)};
+  placement.y.taken = taken(picture.height, size.height, top);
+  placement.x.taken = taken(picture.width, size.width, left);
+  return placement;
 }
 
 auto settle_size(ImageSize picture, ImageSize input) -> ImageSize {

@@ -10,17 +10,25 @@
 
 namespace portico {
 
-/// Along one axis: the picture is resized to `resized` pixels, of which `kept` land in the input from `offset` on.
+/// Along one axis: the picture's pixels `taken` are resized to `resized` pixels, of which `kept` land in the input from
+/// `offset` on.
 struct AxisPlacement {
   std::size_t resized = 0;
   Interval kept;
   std::size_t offset = 0;
+  Interval taken;
 };
 
 struct Placement {
   AxisPlacement y;
   AxisPlacement x;
 };
+
+/// Refuses a picture that does not hold the settings' region.
+auto check_region(ImageSize picture, const ImageSettings& settings) -> Result<void>;
+
+/// The size of that region, or else of the picture.
+auto taken_size(ImageSize picture, const ImageSettings& settings) -> ImageSize;
 
 /// Where an upright picture goes in the model's input. Crops round as torchvision's do, letterboxes as Ultralytics'.
 auto place(ImageSize picture, ImageSize input, const ImageSettings& settings) -> Placement;

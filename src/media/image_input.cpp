@@ -56,6 +56,7 @@ auto read_checked_header(std::string_view file, const ImageSettings& settings, c
   PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
   PORTICO_ASSIGN(const ImageHeader header, read_header(*decoder, settings));
   PORTICO_TRY(check_image_size(header.orientation.upright(header.stored), limits.max_pixels));
+  PORTICO_TRY(check_region(header.orientation.upright(header.stored), settings));
   return header;
 }
 
@@ -99,7 +100,7 @@ auto ImageInput::survey(std::span<const std::string_view> encoded, const ImageLi
   for (std::size_t i = 0; i < encoded.size(); ++i) {
     const auto header = read_checked_header(encoded[i], settings_, limits);
     if (!header) return Failure{header.error().within(element(i))};
-    const ImageSize picture = header->orientation.upright(header->stored);
+    const ImageSize picture = taken_size(header->orientation.upright(header->stored), settings_);
     if (i == 0) wanted = axes_.size_for(picture);
     const ImageSize size = settle_size(picture, wanted);
     if (i > 0 && size != batch.size)
@@ -174,7 +175,8 @@ auto ImageInput::frames_of(std::span<const std::string_view> encoded) const -> R
     PORTICO_ASSIGN(const auto decoder, make_image_decoder(as_bytes(file)));
     PORTICO_ASSIGN(const ImageHeader header, read_header(*decoder, settings_));
     const ImageSize picture = header.orientation.upright(header.stored);
-    if (frames.empty()) size = settle_size(picture, axes_.size_for(picture));
+    const ImageSize taken = taken_size(picture, settings_);
+    if (frames.empty()) size = settle_size(taken, axes_.size_for(taken));
     frames.push_back(frame_of(picture, size));
   }
   return frames;
@@ -182,9 +184,15 @@ auto ImageInput::frames_of(std::span<const std::string_view> encoded) const -> R
 
 auto ImageInput::frame_of(ImageSize picture, ImageSize size) const -> Frame {
   const auto [y, x] = place(picture, size, settings_);
-  const auto start = [](const AxisPlacement& axis) { return static_cast<std::int64_t>(axis.offset - axis.kept.first); };
-  return {start(x),      start(y),      static_cast<std::int64_t>(x.resized), static_cast<std::int64_t>(y.resized),
-          picture.width, picture.height};
+  const auto resized = [](const AxisPlacement& axis, std::size_t pixels) {
+    return static_cast<std::int64_t>((pixels * axis.resized + axis.taken.count / 2) / axis.taken.count);
+  };
+  const auto start = [&](const AxisPlacement& axis) {
+    return static_cast<std::int64_t>(axis.offset - axis.kept.first) - resized(axis, axis.taken.first);
+  };
+  return {
+      start(x),      start(y),      std::max(resized(x, picture.width), 1L), std::max(resized(y, picture.height), 1L),
+      picture.width, picture.height};
 }
 
 }  // namespace portico

@@ -21,8 +21,18 @@ struct ImageSize {
   auto operator==(const ImageSize&) const -> bool = default;
 };
 
+/// A part of an upright picture, in its own pixels.
+struct ImageRegion {
+  ImageSize size;
+  std::optional<std::int64_t> top;   ///< Centred if absent.
+  std::optional<std::int64_t> left;  ///< Likewise.
+
+  auto operator==(const ImageRegion&) const -> bool = default;
+};
+
 /// How a picture becomes a model's input. The defaults are the preset `raw`. `ImageInput::plan` checks the values.
 struct ImageSettings {
+  std::optional<ImageRegion> region;  ///< It is cut out first, and stands for the picture.
   ImageFit fit = ImageFit::stretch;
   std::optional<ImageSize> size;  ///< For a model that leaves its height or width free.
   bool size_from_file = false;    ///< Without `size`, sides that follow each request get those of the model's file.

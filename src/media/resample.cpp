@@ -76,8 +76,8 @@ class Resampler {
   auto choose_reduction() const -> std::size_t {
     // Reduction averages pixels, which the other ways of resizing never do.
     if (settings_.exact_decode || !settings_.antialias || settings_.filter == ImageFilter::nearest) return 1;
-    const double shrink = std::min(static_cast<double>(header_.stored.height) / static_cast<double>(down_.resized),
-                                   static_cast<double>(header_.stored.width) / static_cast<double>(across_.resized));
+    const double shrink = std::min(static_cast<double>(down_.taken.count) / static_cast<double>(down_.resized),
+                                   static_cast<double>(across_.taken.count) / static_cast<double>(across_.resized));
     std::size_t reduction = header_.max_reduction;
     while (reduction > 1 && shrink < min_oversampling * static_cast<double>(reduction)) reduction /= 2;
     return reduction;

@@ -15,10 +15,12 @@ auto cubic(double distance, double a) -> double {
   return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
 }
 
-auto pick_nearest(std::size_t size, const AxisPlacement& placement, bool antialias) -> Taps {
+/// Pictures are never reduced for it.
+auto pick_nearest(const AxisPlacement& placement, bool antialias) -> Taps {
+  const auto [origin, size] = placement.taken;
   const auto [first, count] = placement.kept;
   Taps taps{.count = 1, .weights = std::vector<float>(count, 1)};
-  const auto pick = [&](double at) { taps.first.push_back(std::min(static_cast<std::size_t>(at), size - 1)); };
+  const auto pick = [&](double at) { taps.first.push_back(origin + std::min(static_cast<std::size_t>(at), size - 1)); };
   // Which neighbour wins a tie depends on rounding, so the arithmetic takes the same steps as the library it matches.
   if (antialias) {
     const double step = static_cast<double>(size) / static_cast<double>(placement.resized);
@@ -46,8 +48,9 @@ auto interpolate(const SourceAxis& source, std::size_t decoded, const AxisPlacem
   const auto reduction = static_cast<double>(source.reduction);
   const double extent = static_cast<double>(source.size) / reduction;
   // The last decoded pixel may stand partly outside the picture, and mirroring brings it to the front.
-  const double origin = source.mirrored ? static_cast<double>(decoded) - extent : 0;
-  const double step = extent / static_cast<double>(placement.resized);
+  const double edge = source.mirrored ? static_cast<double>(decoded) - extent : 0;
+  const double origin = edge + static_cast<double>(placement.taken.first) / reduction;
+  const double step = static_cast<double>(placement.taken.count) / reduction / static_cast<double>(placement.resized);
   const double width = antialias ? filter_width(step, reduction, filter) : 1;
   const double radius = filter == ImageFilter::bicubic ? 2 * width : width;
   const double cubic_a = antialias ? -0.5 : -0.75;
@@ -92,9 +95,8 @@ auto Taps::source() const -> Interval {
 
 auto make_taps(const SourceAxis& source, const AxisPlacement& placement, ImageFilter filter, bool antialias) -> Taps {
   const std::size_t decoded = (source.size + source.reduction - 1) / source.reduction;
-  const bool copies = filter == ImageFilter::nearest || placement.resized == source.size;
-  Taps taps =
-      copies ? pick_nearest(decoded, placement, antialias) : interpolate(source, decoded, placement, filter, antialias);
+  const bool copies = filter == ImageFilter::nearest || placement.resized == placement.taken.count;
+  Taps taps = copies ? pick_nearest(placement, antialias) : interpolate(source, decoded, placement, filter, antialias);
   if (source.mirrored) mirror(taps, decoded);
   return taps;
 }

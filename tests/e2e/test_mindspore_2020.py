@@ -1,5 +1,6 @@
 """The protocol, command line and picture settings of the server that came with MindSpore in 2020."""
 
+import io
 import json
 import subprocess
 from contextlib import closing, contextmanager
@@ -16,6 +17,7 @@ from harness.mindspore_messages import tensor
 from harness.pictures import assert_within_2_levels, encode, photograph, stretched
 from harness.program import BINARY, Server, run
 from harness.tensors import assert_same
+from PIL import ExifTags, Image, ImageOps
 
 MIXED = """(int32[N, 2] before, uint8[N, 8, 8, 3] picture, float after)
     => (uint8[N, 8, 8, 3] same, float negated, int32[N, 2] doubled) {
@@ -135,8 +137,9 @@ def test_the_command_line(tmp_path):
 
 
 RESIZE = {"op_name": "resize", "out_width": 12, "out_height": 6}
-CROP = {"op_name": "crop", "crop_type": "centre", "crop_width": 300, "crop_height": 300}
+CROP = {"op_name": "crop", "crop_type": "centre", "crop_width": 200, "crop_height": 120}
 CROP |= {"out_width": 10, "out_height": 10}
+OFFSET_CROP = CROP | {"crop_type": "offset", "crop_left": 30, "crop_top": 50, "crop_right": 129, "crop_bottom": 249}
 
 
 def with_dvpp(folder, process, pixel_format="YUV420SP"):
@@ -157,12 +160,37 @@ def test_a_dvpp_resize_sets_the_size(tmp_path):
         assert_within_2_levels(decoded(served.rpc) * 255, stretched(FILES[0], 12, 6))
 
 
-def test_a_dvpp_crop_joins_the_settings_of_a_folder(tmp_path):
-    with_dvpp(tmp_path, CROP)
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+@pytest.mark.parametrize(
+    ("process", "box_in"),
+    [
+        (
+            CROP,
+            lambda width, height: ((width - 200) // 2, (height - 120) // 2, (width + 200) // 2, (height + 120) // 2),
+        ),
+        (OFFSET_CROP, lambda width, height: (30, 50, 130, 250)),
+        (OFFSET_CROP | {"out_width": 100, "out_height": 200}, lambda width, height: (30, 50, 130, 250)),
+    ],
+)
+def test_a_dvpp_crop_joins_the_settings_of_a_folder(tmp_path, process, box_in, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    file = io.BytesIO()
+    Image.open(io.BytesIO(FILES[0])).save(file, "PNG", exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(file))
+    size = process["out_width"], process["out_height"]
+    expected = np.asarray(upright.resize(size, Image.Resampling.BILINEAR, box_in(*upright.size)))
+
+    with_dvpp(tmp_path, process)
     (tmp_path / "portico.yaml").write_text("inputs: {x: {image: {color: bgr}}}")
     with Server(tmp_path) as server, closing(PositionalGrpc(server)) as rpc:
-        assert_within_2_levels(decoded(rpc), stretched(FILES[0], 15, 10)[:, 2:12, ::-1])
-        assert "largest centred box" in server.log
+        assert_within_2_levels(rpc.predict(images=[{"images": [file.getvalue()]}])[0][0], expected[..., ::-1])
+
+
+def test_a_picture_smaller_than_the_dvpp_crop_is_refused(tmp_path):
+    model = with_dvpp(tmp_path, CROP | {"crop_height": 301}, pixel_format=None)
+    with ms_serving(model) as served, refused(Status.INVALID, "451 x 300", "200 x 301"):
+        decoded(served.rpc)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +198,7 @@ def test_a_dvpp_crop_joins_the_settings_of_a_folder(tmp_path):
     [
         (RESIZE, "'YUV420SP', which only a model compiled for Ascend takes"),
         (CROP | {"op_name": "crop_and_paste"}, "crop_and_paste"),
-        (CROP | {"crop_type": "offset"}, "offset"),
+        (OFFSET_CROP | {"crop_right": 29}, "crop_right"),
         (RESIZE | {"out_width": 0}, "out_width"),
     ],
 )

@@ -10,6 +10,7 @@
 #include <boost/json/array.hpp>
 
 #include "base/text.h"
+#include "media/image_geometry.h"
 #include "repository/json_file.h"
 #include "repository/model_entry.h"
 
@@ -21,20 +22,31 @@ using Json = boost::json::value;
 
 struct Config {
   ImageSize size;
-  std::optional<ImageSize> crop;  ///< Of the picture's centre, in its own pixels.
+  std::optional<ImageRegion> crop;
   std::string pixel_format;
 };
 
+auto read_pixels(const Json& process, std::string_view key, std::int64_t least) -> Result<std::int64_t> {
+  const auto* pixels = member(process, key).if_int64();
+  if (pixels && *pixels >= least && *pixels <= max_image_side) return *pixels;
+  return unexpected_member(process, key, std::format("a number of pixels from {} to {}", least, max_image_side));
+}
+
 auto read_size(const Json& process, std::string_view prefix) -> Result<ImageSize> {
-  const auto side = [&](std::string_view name) -> Result<std::int64_t> {
-    const std::string key = std::format("{}_{}", prefix, name);
-    const auto* pixels = member(process, key).if_int64();
-    if (!pixels || *pixels < 1) return unexpected_member(process, key, "a number of pixels");
-    return *pixels;
-  };
-  PORTICO_ASSIGN(const std::int64_t height, side("height"));
-  PORTICO_ASSIGN(const std::int64_t width, side("width"));
+  PORTICO_ASSIGN(const std::int64_t height, read_pixels(process, std::format("{}_height", prefix), 1));
+  PORTICO_ASSIGN(const std::int64_t width, read_pixels(process, std::format("{}_width", prefix), 1));
   return ImageSize{height, width};
+}
+
+auto read_crop(const Json& process) -> Result<ImageRegion> {
+  const std::string_view type = text_of(member(process, "crop_type"));
+  if (type == "centre") return read_size(process, "crop").transform([](ImageSize size) { return ImageRegion{size}; });
+  if (type != "offset") return unexpected_member(process, "crop_type", "centre or offset");
+  PORTICO_ASSIGN(const std::int64_t top, read_pixels(process, "crop_top", 0));
+  PORTICO_ASSIGN(const std::int64_t left, read_pixels(process, "crop_left", 0));
+  PORTICO_ASSIGN(const std::int64_t last_row, read_pixels(process, "crop_bottom", top));
+  PORTICO_ASSIGN(const std::int64_t last_column, read_pixels(process, "crop_right", left));
+  return ImageRegion{{last_row - top + 1, last_column - left + 1}, top, left};
 }
 
 auto read_config(const Json& root) -> Result<Config> {
@@ -47,15 +59,14 @@ auto read_config(const Json& root) -> Result<Config> {
   Config config{.pixel_format = std::string{text_of(member(member(list->front(), "decode_para"), "out_pixel_format"))}};
   PORTICO_ASSIGN(config.size, read_size(process, "out"));
   if (operation == "resize") return config;
-  if (text_of(member(process, "crop_type")) != "centre") return unexpected_member(process, "crop_type", "centre");
-  PORTICO_ASSIGN(config.crop, read_size(process, "crop"));
+  PORTICO_ASSIGN(config.crop, read_crop(process));
   return config;
 }
 
-/// Settings that have a size or a fit of their own keep it.
+/// Settings that have a size of their own keep it.
 void add_geometry(const Config& config, ImageSettings& settings) {
   if (!settings.size) settings.size = config.size;
-  if (config.crop && settings.fit == ImageFit::stretch) settings.fit = ImageFit::crop;
+  settings.region = config.crop;
 }
 
 /// On Ascend, a stage compiled into the model turned YUV into the colours and scale that its network wants. Nothing
@@ -88,12 +99,6 @@ auto apply_config(ModelSpec& spec) -> Result<void> {
       [&](boost::json::object root) { return read_config(std::move(root)).transform_error(in_file); });
 
   const std::vector<ImageSettings*> stated = stated_settings(spec);
-  if (config && config->crop) {
-    spec.notes.push_back(
-        std::format("{}: the crop keeps the largest centred box of the output's proportions, which is {} x {} pixels "
-                    "only in a picture of that width or height",
-                    file, config->crop->width, config->crop->height));
-  }
   if (config && stated.size() == 1) {
     add_geometry(*config, *stated.front());
   } else if (!stated.empty()) {
