@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "serving/readiness.h"
 
 namespace portico {
 namespace {
@@ -44,7 +43,7 @@ class CatalogCaller final : public ModelCaller {
 
   void check_ready(const Target& target, Done done) override {
     if (const auto model = api_.catalog.find(target.model, target.version)) {
-      portico::check_ready(**model, std::move(done));
+      (*model)->default_stage().check_ready(std::move(done));
     } else {
       done(Failure{model.error()});
     }

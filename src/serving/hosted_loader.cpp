@@ -11,7 +11,6 @@
 #include "serving/front.h"
 #include "serving/hosted_queue.h"
 #include "serving/meter.h"
-#include "serving/readiness.h"
 #include "serving/warm_up.h"
 
 namespace portico {
@@ -45,7 +44,7 @@ class Verdict {
   Result<void> outcome_;
 };
 
-class FirstStage final : public FallibleStage {
+class FirstStage final : public Stage {
  public:
   FirstStage(std::shared_ptr<const Crew> crew, std::shared_ptr<Stage> front)
       : crew_{std::move(crew)}, front_{std::move(front)} {}

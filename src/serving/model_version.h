@@ -39,7 +39,8 @@ struct ModelVersion {
   /// Counts as failed a request for this version that was refused before it could be submitted.
   void count_refusal() const;
 
-  auto default_signature() const -> const Signature& { return servables.begin()->second->signature(); }
+  auto default_stage() const -> Stage& { return *servables.begin()->second; }
+  auto default_signature() const -> const Signature& { return default_stage().signature(); }
 
   /// The way in for every protocol: picks the signature and checks the names, then behaves as `Servable::submit`.
   /// Hold the version's handle until the sink completes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "backend/servable.h"
@@ -8,7 +9,7 @@ namespace portico {
 
 struct Job;
 
-/// A servable on the way to a native model. Stages hand each other whole jobs, which carry their own timings.
+/// A servable on the way to a model. Stages hand each other whole jobs, which carry their own timings.
 class Stage : public Servable {
  public:
   /// Keeps the promises of `Servable::submit`.
@@ -16,6 +17,9 @@ class Stage : public Servable {
 
   /// Makes a job that no statistics count.
   void submit(Request request, std::unique_ptr<Sink> sink) final;
+
+  /// Never blocks. Most models are ready for as long as they are loaded, and answer before this returns.
+  virtual void check_ready(std::move_only_function<void(Result<void>)> done) { done({}); }
 };
 
 }  // namespace portico

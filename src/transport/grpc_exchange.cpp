@@ -103,7 +103,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
     is_unary_ = unary != nullptr;
     reader_ = unary ? std::make_unique<UnaryReader>(*unary, std::move(call))
                     : std::get<GrpcStreamHandler>(*handler)(head.headers, std::move(call));
-    if (reader_) reader_->resume_reading = [this] { resume_later(); };
+    reader_->resume_reading = [this] { resume_later(); };
     return {};
   }
 

@@ -1,7 +1,6 @@
 #include <utility>
 
 #include "protocols/kserve/calls/calls.h"
-#include "serving/readiness.h"
 #include "transport/protobuf_method.h"
 
 namespace portico::kserve {
@@ -29,7 +28,7 @@ void model_ready(Services& services, const wire::ModelReadyRequest& request, Ans
     answer(std::move(reply));
   };
   const auto model = services.catalog.find(request.name(), request.version());
-  model ? check_ready(**model, std::move(tell)) : tell(Failure{model.error()});
+  model ? (*model)->default_stage().check_ready(std::move(tell)) : tell(Failure{model.error()});
 }
 
 template <class Call>

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "protocols/kserve/calls/calls.h"
 #include "protocols/kserve/calls/message_json.h"
-#include "serving/readiness.h"
 
 namespace portico::kserve {
 namespace {
@@ -133,7 +132,7 @@ void tell_readiness(const Catalog& catalog, const HttpRequest& request, const Ht
   };
   const auto model = catalog.find(name, request.captures.size() > 1 ? request.captures[1] : std::string_view{});
   if (model) {
-    check_ready(**model, tell);
+    (*model)->default_stage().check_ready(tell);
   } else if (model.error().code == Errc::not_found) {
     responder.respond(error_response(model.error()));
   } else {

@@ -1,1 +1,1 @@
-portico_test(triton SOURCES backends_test.cpp config_test.cpp USES repository serving model_config_schema)
+portico_test(triton SOURCES backends_test.cpp config_test.cpp USES repository model_config_schema)
