@@ -69,7 +69,7 @@ TEST_P(PixelKernels, BlendRows) {
 TEST_P(PixelKernels, BlendColumns) {
   const auto line = line_of<FloatPixel>(100);
   for (const std::size_t pixels : lengths) {
-    const Taps taps = make_taps({.size = 100}, {pixels, {0, pixels}}, ImageFilter::bicubic, true);
+    const Taps taps = make_taps({.size = 100}, {pixels, {0, pixels}, 0, {0, 100}}, ImageFilter::bicubic, true);
     std::vector<FloatPixel> out(padded(pixels));
     blend_columns(line.data(), taps, out.data());
     for (std::size_t x = 0; x < pixels; ++x)
