@@ -88,11 +88,11 @@ template <bool Store>
     // A block that is full has no end code, so what follows its last coefficient is the next block's.
     if (bits != 0 && place + step.lead_advance < last_place) [[likely]] {
       take(step, bits);
-    } else {
-      const HuffmanStep searched = table.search(reader.window());
-      if (searched.bits == 0) return false;
-      take(searched, searched.bits);
+      continue;
     }
+    const HuffmanStep searched = table.search(reader.window());
+    if (searched.bits == 0) return false;
+    take(searched, searched.bits);
   } while (place < last_place);
   return place == last_place || value == 0;  // Only zeros may run past the end.
 }

@@ -141,8 +141,9 @@ auto list_other_signatures(Bytes file) -> OtherSignatures {
   std::vector<std::string> originals;
   if (has_default) originals.emplace_back(default_signature_key);
   for (auto& [name, original] : others) {
+    const auto& signature = signatures.at(name);
     const auto same = std::ranges::find_if(originals, [&](const std::string& earlier) {
-      return comparison.same_signature(signatures.at(earlier), signatures.at(name));
+      return comparison.same_signature(signatures.at(earlier), signature);
     });
     if (same == originals.end()) {
       originals.push_back(name);
