@@ -2,7 +2,6 @@
 
 #include <utility>
 
-
 namespace portico {
 namespace {
 

@@ -48,9 +48,11 @@ class EventLoop final : public Loop {
   }
 
  private:
-  // Two rounds let a request be served and its reply written in one turn. More could starve the sockets.
+  // Each model that a request passes through takes a round, and so does its reply. Too many could starve the sockets.
+  static constexpr int most_rounds = 8;
+
   void end_turn() {
-    for (int round = 0; round < 2; ++round) {
+    for (int round = 0; round < most_rounds && !deferred_.empty(); ++round) {
       running_.swap(deferred_);
       for (Task& task : running_) task();
       running_.clear();
