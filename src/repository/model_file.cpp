@@ -1,6 +1,7 @@
 #include "repository/model_file.h"
 
 #include <algorithm>
+#include <iterator>
 #include <array>
 #include <cerrno>
 #include <fstream>
@@ -87,7 +88,7 @@ auto is_candidate(Kind kind, const fs::path& path) -> bool {
   const FormatRow* row = format_of(path);
   if (!row || row->kind != kind) return false;
   // An XML file that cannot be read is likely the model, and its owner should hear why. Any JSON file is not.
-  return !row->matches || sample(path).transform(row->matches).value_or(kind == Kind::native);
+  return row->matches == nullptr || sample(path).transform(row->matches).value_or(kind == Kind::native);
 }
 
 auto best_candidates(const Listing& listing, Kind kind) -> std::vector<fs::path> {
@@ -186,14 +187,13 @@ auto find_model_file(const Listing& listing) -> std::optional<Result<ModelFile>>
 }
 
 auto find_worker_model(const Listing& listing) -> std::optional<Result<ModelFile>> {
-  if (auto file = only_candidate(listing, Kind::framework)) return file;
   const auto source = std::ranges::find_if(listing.files, is_python_model);
-  if (source == listing.files.end()) return std::nullopt;
-  return identify_model_file(*source);
+  return source == listing.files.end() ? only_candidate(listing, Kind::framework) : identify_model_file(*source);
 }
 
 auto is_model_of(const Listing& listing, const fs::path& file) -> bool {
   auto candidates = best_candidates(listing, Kind::native);
+  if (candidates.empty()) std::ranges::copy_if(listing.files, std::back_inserter(candidates), is_python_model);
   if (candidates.empty()) candidates = best_candidates(listing, Kind::framework);
   return std::ranges::all_of(candidates, [&](const fs::path& path) { return path.stem() == file.stem(); });
 }

@@ -83,10 +83,10 @@ TEST_F(Sources, FilesThatOnlyShareAnExtensionWithAModelAreNot) {
 }
 
 TEST_F(Sources, AFileThatNeedsAWorkerGivesWayToOneThatDoesNot) {
-  write("m/model.py", python_model);
-  EXPECT_EQ(only("m"), "m v1 Python model m/model.py");
   write("m/model.pt", torchscript);
   EXPECT_EQ(only("m"), "m v1 TorchScript m/model.pt");
+  write("m/model.py", python_model);
+  EXPECT_EQ(only("m"), "m v1 Python model m/model.py");
   touch({"m/first/net.onnx", "m/second/1/net.mindir"});
   EXPECT_THAT(read("m"), ElementsAre("first v1 ONNX m/first/net.onnx", "second v1 MindIR m/second/1/net.mindir"));
   write("m/config.json", "{}");
