@@ -1,11 +1,11 @@
 #include "repository/model_file.h"
 
 #include <algorithm>
-#include <iterator>
 #include <array>
 #include <cerrno>
 #include <fstream>
 #include <functional>
+#include <iterator>
 #include <ranges>
 #include <string>
 #include <system_error>

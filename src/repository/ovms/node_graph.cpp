@@ -25,7 +25,9 @@ struct Group {
   std::set<Output> crossing;  ///< What has been passed in or out.
 
   auto name() const -> std::string { return "slices of " + splitter->name; }
-  auto is_within(const Group* other) const -> bool { return this == other || (outer != nullptr && outer->is_within(other)); }
+  auto is_within(const Group* other) const -> bool {
+    return this == other || (outer != nullptr && outer->is_within(other));
+  }
 };
 
 class Translation {
