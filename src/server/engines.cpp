@@ -35,7 +35,7 @@ auto Engines::choose(const ModelSpec& spec) const -> Result<Engine*> {
   const auto reader = std::ranges::find_if(engines_, [&](const auto& engine) { return engine->reads(format); });
   Engine* const usual = reader == engines_.end() ? nullptr : reader->get();
   PORTICO_CHECK(usual || python_->reads(format));
-  const bool follows_preference = usual && spec.engine.empty() && !spec.device.starts_with("cuda");
+  const bool follows_preference = usual != nullptr && spec.engine.empty() && !spec.device.starts_with("cuda");
   const std::string& name = follows_preference ? spec.preferred_engine : spec.engine;
   if (name.empty()) return usual;
 

@@ -172,7 +172,7 @@ class Detector final : public Stage {
     job.request.caller_loop = nullptr;
     Findings findings{plan_, outputs, budget_};
     std::erase_if(outputs, is_detection);
-    const bool takes_turns = outputs.empty() && pictures && plan_->images->takes_one_at_a_time() &&
+    const bool takes_turns = outputs.empty() && pictures != nullptr && plan_->images->takes_one_at_a_time() &&
                              pictures->count() > 1 && std::cmp_equal(pictures->count(), pictures->shape[0]);
     if (!std::ranges::contains(outputs, plan_->output, &WantedOutput::name)) outputs.push_back({plan_->output});
 

@@ -41,12 +41,14 @@ class PartCaller final : public ModelCaller {
       return;
     }
     count_calls(1);
-    part->second->submit(std::move(request),
-                         single_response([this, &name = part->first, sink = std::move(sink)](Result<Response> answer) {
-                           if (answer) sink->deliver(*std::move(answer));
-                           sink->complete(answer ? Result<void>{} : Failure{about_model(name, answer.error())});
-                           count_calls(-1);
-                         }));
+    part->second->submit(
+        std::move(request),
+        single_response([this, &name = part->first, sink = std::move(sink)](Result<Response> answer) {
+          sink->complete(std::move(answer)
+                             .transform([&](Response&& response) { sink->deliver(std::move(response)); })
+                             .transform_error([&](const Error& error) { return about_model(name, error); }));
+          count_calls(-1);
+        }));
   }
 
   void check_ready(const Target& target, Done done) override {

@@ -17,7 +17,7 @@ struct Uses {
 
   void add(const SharedPipeline& pipeline) {
     for (const StepSpec& step : pipeline.spec->steps) {
-      std::visit([this](const auto& target) { add(target); }, step.target);
+      std::visit([this](const auto& target) { this->add(target); }, step.target);
     }
     for (const PartSpec& part : pipeline.spec->other_parts) add(part);
   }

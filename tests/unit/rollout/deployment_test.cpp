@@ -62,8 +62,8 @@ TEST_F(Deploying, AskingForAPipelineLoadsItsModelsFirstAndNoOthers) {
   write("all/other/1/model", "other");
   const PipelineSpec pipeline{.steps = {{.name = "call", .target = ModelReference{"step"}}}};
   const ModelSpec spec{.pipelines = {{"", {std::make_shared<const PipelineSpec>(pipeline)}}}};
-  const ModelPlan plan{.versions = {{1, "none"}}, .read_version = [&](auto, const auto&) { return spec; }};
-  const ModelEntry entry{.name = "chain", .read_plan = [&] { return plan; }};
+  const ModelPlan plan{.versions = {{1, "none"}}, .read_version = [&](auto, const auto&) { return ModelSpec{spec}; }};
+  const ModelEntry entry{.name = "chain", .read_plan = [&] { return ModelPlan{plan}; }};
   std::vector<std::string> loaded;
   load = [&](ModelSpec model) {
     loaded.push_back(model.name);
