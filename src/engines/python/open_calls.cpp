@@ -70,8 +70,10 @@ auto OpenCalls::deliver(Entries::iterator place, Incoming& answer) -> Result<voi
 }
 
 auto OpenCalls::make_receipt(Entries::iterator place, std::size_t cost) -> std::shared_ptr<const void> {
-  auto& [id, entry] = *place;
-  if ((*entry.backlog += cost) > high_backlog && !std::exchange(entry.is_held, true)) tell(id, held);
+  const std::uint64_t id = place->first;
+  auto& entry = place->second;
+  const std::size_t waiting = *entry.backlog += cost;
+  if (waiting > high_backlog && !std::exchange(entry.is_held, true)) tell(id, held);
   return {entry.backlog.get(), [this, mailbox = mailbox_, backlog = entry.backlog, id, cost](const void*) {
             const std::size_t left = *backlog -= cost;
             if (left <= low_backlog && left + cost > low_backlog) mailbox->post([this, id] { release(id); });

@@ -27,7 +27,7 @@ class Process {
 
   Process() = default;
   Process(Process&&) = delete;
-  ~Process() { end(); }
+  ~Process() { end(); }  // NOLINT(bugprone-exception-escape): its format strings are checked as it compiles.
 
   /// `interpreter` is a program or an environment's folder. Empty means the python3 on the PATH.
   auto start(const std::string& interpreter, unsigned threads) -> Result<Links>;

@@ -149,6 +149,7 @@ auto NamedValues::finish(Objects objects) && -> Result<std::vector<NamedTensor>>
   for (const TensorSpec& input : inputs_) {
     if (comes_in_columns(input)) {
       std::vector<Column> columns;
+      columns.reserve(input.columns.size());
       for (const std::string& name : input.columns) columns.push_back({name, &tensors[positions_.at(name)]});
       PORTICO_ASSIGN(Tensor matrix, join_columns(columns, input.type, lease_));
       named.push_back({input.name, std::move(matrix)});
