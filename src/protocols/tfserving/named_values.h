@@ -4,9 +4,8 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
-
-#include <absl/container/flat_hash_map.h>
 
 #include "backend/signature.h"
 #include "tensor/nested_json_reader.h"
@@ -48,7 +47,7 @@ class NamedValues {
   std::span<const TensorSpec> inputs_;
   Lease& lease_;
   std::vector<Key> keys_;
-  absl::flat_hash_map<std::string_view, std::size_t> positions_;
+  std::unordered_map<std::string_view, std::size_t> positions_;
   bool has_optional_ = false;
   std::int64_t objects_ = 0;
   std::size_t keys_in_each_ = 0;
