@@ -14,6 +14,7 @@ dependencies:
   - libprotobuf=7.35
   - libboost-headers=1.91
   - libnghttp2=1.68
+  - openssl=3.6
   - zlib=1.3
   - simdjson=4.6
   - libjpeg-turbo=3.2

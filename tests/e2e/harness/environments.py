@@ -1,4 +1,4 @@
-"""Interpreters for frameworks and clients that cannot share the tests' own."""
+"""What tests install on first use: interpreters for frameworks and clients that clash, and other servers."""
 
 import functools
 import subprocess
@@ -11,3 +11,9 @@ from harness import ROOT
 def interpreter(name):
     """The Python of requirements/environments/NAME.txt, which is installed on first use. Call it from a fixture."""
     return Path(subprocess.check_output([ROOT / "dev", "environment", name], text=True).strip())
+
+
+@functools.cache
+def programs(name):
+    """The folder of the programs in requirements/programs/NAME.yml, installed on first use. Call it from a fixture."""
+    return Path(subprocess.check_output([ROOT / "dev", "programs", name], text=True).strip())
