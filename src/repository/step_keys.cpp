@@ -156,15 +156,15 @@ struct StepRow {
 };
 
 constexpr auto step_rows = std::to_array<StepRow>({
-    {"compare", read_compare},
-    {"crop", read_nothing<CropStep>},
-    {"ctc_decode", read_ctc_decode},
-    {"decode_image", read_nothing<DecodeImageStep>},
-    {"find_regions", read_find_regions},
-    {"nms", read_nms},
-    {"resize", read_resize},
-    {"restore_boxes", read_nothing<RestoreBoxesStep>},
-    {"top_k", read_top_k},
+    {CompareStep::name, read_compare},
+    {CropStep::name, read_nothing<CropStep>},
+    {CtcDecodeStep::name, read_ctc_decode},
+    {DecodeImageStep::name, read_nothing<DecodeImageStep>},
+    {FindRegionsStep::name, read_find_regions},
+    {NmsStep::name, read_nms},
+    {ResizeStep::name, read_resize},
+    {RestoreBoxesStep::name, read_nothing<RestoreBoxesStep>},
+    {TopKStep::name, read_top_k},
 });
 static_assert(step_rows.size() == std::variant_size_v<StepSettings>);
 

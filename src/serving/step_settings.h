@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -17,10 +18,14 @@
 namespace portico {
 
 struct DecodeImageStep {
+  static constexpr std::string_view name = "decode_image";
+
   auto operator==(const DecodeImageStep&) const -> bool = default;
 };
 
 struct ResizeStep {
+  static constexpr std::string_view name = "resize";
+
   ImageSettings image;
   DType type = DType::f32;
   ImageSize size{any_size, any_size};  ///< A free side follows the picture, within the next two.
@@ -31,26 +36,36 @@ struct ResizeStep {
 };
 
 struct CropStep {
+  static constexpr std::string_view name = "crop";
+
   auto operator==(const CropStep&) const -> bool = default;
 };
 
 struct RestoreBoxesStep {
+  static constexpr std::string_view name = "restore_boxes";
+
   auto operator==(const RestoreBoxesStep&) const -> bool = default;
 };
 
 struct NmsStep {
+  static constexpr std::string_view name = "nms";
+
   DetectSettings limits;  ///< Its format is not used.
 
   auto operator==(const NmsStep&) const -> bool = default;
 };
 
 struct FindRegionsStep {
+  static constexpr std::string_view name = "find_regions";
+
   RegionSettings regions;
 
   auto operator==(const FindRegionsStep&) const -> bool = default;
 };
 
 struct TopKStep {
+  static constexpr std::string_view name = "top_k";
+
   std::size_t k = 1;
   bool softmax = false;
   std::vector<std::string> labels;
@@ -59,6 +74,8 @@ struct TopKStep {
 };
 
 struct CtcDecodeStep {
+  static constexpr std::string_view name = "ctc_decode";
+
   std::vector<std::string> labels;  ///< Of every class but the blank.
   bool blank_is_last = false;
 
@@ -66,6 +83,8 @@ struct CtcDecodeStep {
 };
 
 struct CompareStep {
+  static constexpr std::string_view name = "compare";
+
   std::optional<double> at_least;
   std::optional<double> below;
 
