@@ -1,6 +1,5 @@
 #include "pipeline/targets.h"
 
-#include <ranges>
 #include <utility>
 
 #include <absl/container/inlined_vector.h>
@@ -14,12 +13,9 @@ namespace portico {
 namespace {
 
 auto signature_of(const ModelVersion& model, const std::string& name) -> Result<const Signature*> {
-  const auto found = model.servables.find(name);
-  if (found == model.servables.end()) {
-    return invalid("model {} has no signature {}; its signatures are {}", quote(model.spec.name), quote(name),
-                   quote_all(std::views::keys(model.servables)));
-  }
-  if (!found->second->signature().streams) return &found->second->signature();
+  const auto stage = first_stage(model, name);
+  if (!stage) return Failure{stage.error().within("model " + quote(model.spec.name))};
+  if (!(*stage)->signature().streams) return &(*stage)->signature();
   return fail(Errc::unsupported, "model {} streams its responses, which a step may not do; call it from the client",
               quote(model.spec.name));
 }

@@ -33,7 +33,7 @@ FAULTS = {
     "pong": (calling("ping"), ["cycle: 'ping' calls 'pong' calls 'ping'"]),
     "no_model": (calling("nothing"), ["step 'call'", "line 4", "there is no model 'nothing'"]),
     "no_version": (calling("double", "version: 9"), ["has no version '9'"]),
-    "no_signature": (calling("double", "signature: other"), ["has no signature 'other'"]),
+    "no_signature": (calling("double", "signature: other"), ["there is no signature 'other'"]),
     "no_file": (steps("a: {file: gone.onnx, inputs: x}"), ["line 4", "gone.onnx"]),
     "outside": (steps("a: {file: ../double/1/model.onnx, inputs: x}"), ["within the pipeline's folder"]),
     "own_folder": (steps("a: {file: ., inputs: x}"), ["line 4", "holds no model"]),
