@@ -5,6 +5,7 @@
 
 #include "serving/model_spec.h"
 #include "tensor/rows.h"
+#include "tensor/strings.h"
 
 namespace portico {
 namespace {
@@ -37,23 +38,36 @@ auto limits_of_batches(const ModelSpec& spec, const Signature& allowed) -> Batch
   return {rows, is_declared ? largest_declared_batch : largest_automatic_batch};
 }
 
-BatchPlan::BatchPlan(const Request& first, BatchLimits limits) : first_{&first}, room_{limits} {
-  if (!(room_.counts_requests || is_made_of_rows(first)) || !take_room(first)) room_ = {};
+auto RaggedRows::with(std::size_t row_size) const -> RaggedRows {
+  return {count + 1, std::max(longest, row_size), total + row_size};
+}
+
+auto RaggedRows::fits(const BatchLimits& limits) const -> bool {
+  const std::size_t size = limits.padding ? static_cast<std::size_t>(count) * longest : total;
+  return count <= limits.rows && size <= limits.bytes && size - total <= limits.padding.value_or(0);
+}
+
+BatchPlan::BatchPlan(const Request& first, BatchLimits limits) : first_{&first}, limits_{limits} {
+  if (!(limits_.counts_requests || is_made_of_rows(first)) || !take_room(first)) limits_ = {};
 }
 
 auto BatchPlan::try_add(const Request& request) -> bool {
   if (is_full()) return false;
-  return (room_.counts_requests || (is_made_of_rows(request) && have_like_inputs(*first_, request))) &&
+  return (limits_.counts_requests || (is_made_of_rows(request) && have_like_inputs(*first_, request))) &&
          take_room(request);
 }
 
 auto BatchPlan::take_room(const Request& request) -> bool {
-  std::size_t bytes = 0;
-  for (const NamedTensor& input : request.inputs) bytes += input.tensor.data.view.size();
-  const std::int64_t rows = room_.counts_requests ? 1 : rows_of(request);
-  if (rows > room_.rows || bytes > room_.bytes) return false;
-  room_.rows -= rows;
-  room_.bytes -= bytes;
+  RaggedRows taken = taken_;
+  if (limits_.padding) {
+    Bytes rest = request.inputs.front().tensor.data.view;
+    while (!rest.empty()) taken = taken.with(take_string(rest).size());
+  } else {
+    taken.count += limits_.counts_requests ? 1 : rows_of(request);
+    for (const NamedTensor& input : request.inputs) taken.total += input.tensor.data.view.size();
+  }
+  if (!taken.fits(limits_)) return false;
+  taken_ = taken;
   return true;
 }
 

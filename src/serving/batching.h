@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -15,6 +16,20 @@ struct BatchLimits {
   std::int64_t rows = 0;
   std::size_t bytes = 0;
   bool counts_requests = false;  ///< Each request is one row, and any may share, since they are never joined.
+
+  /// Set where a row is one `bytes` element, which the model pads to the longest in its batch: how many bytes of
+  /// padding cost as much as a run of their own would. A batch has no more than that.
+  std::optional<std::size_t> padding;
+};
+
+/// Rows of different sizes that run padded to the longest.
+struct RaggedRows {
+  std::int64_t count = 0;
+  std::size_t longest = 0;
+  std::size_t total = 0;
+
+  auto with(std::size_t row_size) const -> RaggedRows;
+  auto fits(const BatchLimits& limits) const -> bool;
 };
 
 struct ModelSpec;
@@ -27,7 +42,7 @@ class BatchPlan {
  public:
   BatchPlan(const Request& first, BatchLimits limits);
 
-  auto is_full() const -> bool { return room_.rows <= 0; }
+  auto is_full() const -> bool { return taken_.count >= limits_.rows; }
 
   /// Counts the request in, if it has the same inputs with like rows and there is room for it.
   auto try_add(const Request& request) -> bool;
@@ -36,7 +51,8 @@ class BatchPlan {
   auto take_room(const Request& request) -> bool;
 
   const Request* first_;
-  BatchLimits room_;
+  BatchLimits limits_;
+  RaggedRows taken_;  // Their longest is measured only if they are padded.
 };
 
 /// The rows of a request that a plan has accepted.

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "media/detect_settings.h"
 #include "media/image_settings.h"
+#include "media/text_settings.h"
 
 namespace portico {
 
@@ -173,6 +174,8 @@ struct ModelSpec {
   /// By tensor name. A name that the model lacks, or a setting that does not fit its tensor, fails the load.
   std::map<std::string, InputSettings> inputs;
   std::map<std::string, OutputSettings> outputs;
+
+  std::optional<TextSettings> text;  ///< With it, the default signature takes strings: see text_names.h.
 
   /// From flags, which name no tensor: they go to those that they fit, of which there must be one, and outrank the
   /// rest.
