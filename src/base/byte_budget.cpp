@@ -1,8 +1,28 @@
 #include "base/byte_budget.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace portico {
+
+auto ByteBudget::check_share(std::size_t held) const -> Result<void> {
+  const std::size_t taken = std::min(used(), capacity_);
+  if (std::min(held, taken) <= capacity_ - taken) return {};
+  return shortage("waiting requests fill this model's share of");
+}
+
+auto ByteBudget::check_reply(std::size_t size) const -> Result<void> {
+  constexpr std::size_t always_kept = 64UZ << 10;
+  if (size <= always_kept || used() <= capacity_) return {};
+  return shortage("replies that clients have yet to read fill");
+}
+
+auto ByteBudget::shortage(std::string_view holders) const -> Failure {
+  last_shortage_.store(Clock::now(), std::memory_order_relaxed);
+  return fail(Errc::unavailable, "{} the {} that the server may buffer; try again or raise --max-buffered-size",
+              holders, describe_size(capacity_));
+}
 
 auto Lease::operator=(Lease&& other) noexcept -> Lease& {
   force(0);
@@ -21,9 +41,7 @@ auto Lease::grow(std::size_t bytes) -> Result<void> {
   }
   if (budget_->used_.fetch_add(bytes, std::memory_order_relaxed) > capacity - bytes) {
     budget_->used_.fetch_sub(bytes, std::memory_order_relaxed);
-    return fail(Errc::unavailable,
-                "other requests fill the {} that the server may buffer; try again or raise --max-buffered-size",
-                describe_size(capacity));
+    return budget_->shortage("other requests fill");
   }
   size_ += bytes;
   return {};
@@ -33,6 +51,10 @@ void Lease::force(std::size_t size) {
   if (size == size_) return;
   budget_->used_.fetch_add(size - size_, std::memory_order_relaxed);  // Wraps around to subtract.
   size_ = size;
+}
+
+auto no_memory() -> Failure {
+  return fail(Errc::unavailable, "the server is out of memory; try again, or send less at once");
 }
 
 }  // namespace portico

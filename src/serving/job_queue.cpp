@@ -19,12 +19,22 @@ auto review_time(const Job& job) -> TimePoint {
   return std::min({job.request.deadline, job.refused_at, job.goes_last ? never : job.goes_last_at});
 }
 
+auto bytes_held_by(const Job& job) -> std::size_t {
+  std::size_t total = 0;
+  for (const NamedTensor& input : job.request.inputs)
+    total += input.tensor.data.owner ? input.tensor.data.view.size() : 0;
+  return total;
+}
+
 }  // namespace
 
+auto JobQueue::check_length() const -> Result<void> {
+  if (jobs_.size() < capacity_) return {};
+  return fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", capacity_);
+}
+
 auto JobQueue::check_room(const Request& request) const -> Result<void> {
-  if (jobs_.size() >= capacity_) {
-    return fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", capacity_);
-  }
+  PORTICO_TRY(check_length());
   const std::uint64_t priority = spec_.priority_for(request.priority);
   const std::size_t most = spec_.rule_for(priority).max_size;
   const auto rank = [](const Job& job) { return rank_of(job.request.priority); };
@@ -39,6 +49,7 @@ auto JobQueue::push(Job job) -> TimePoint {
   const TimePoint timeout = rule.timeout > Duration::zero() ? job.after_waiting(rule.timeout) : never;
   (rule.late_goes_last ? job.goes_last_at : job.refused_at) = timeout;
   job.goes_last = false;
+  bytes_ += bytes_held_by(job);
 
   const auto place = std::ranges::upper_bound(jobs_, place_of(job), {}, place_of);
   return review_time(*jobs_.insert(place, std::move(job)));
@@ -53,6 +64,7 @@ auto JobQueue::take_if(std::size_t searched, Predicate should_take) -> std::vect
     if (should_take(*job, taken)) taken.push_back(std::move(*job));
   }
   jobs_.erase(std::remove_if(jobs_.begin(), last, [](const Job& job) { return !job.sink; }), last);
+  for (const Job& job : taken) bytes_ -= bytes_held_by(job);
   return taken;
 }
 

@@ -19,6 +19,11 @@ class JobQueue {
 
   auto jobs() const -> const std::deque<Job>& { return jobs_; }
 
+  /// Of the waiting inputs, except those that are borrowed.
+  auto bytes() const -> std::size_t { return bytes_; }
+
+  auto check_length() const -> Result<void>;
+
   /// Fails if the queue, or its part for this request's priority, is full.
   auto check_room(const Request& request) const -> Result<void>;
 
@@ -42,6 +47,7 @@ class JobQueue {
   QueueSpec spec_;
   std::size_t capacity_;
   std::deque<Job> jobs_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace portico

@@ -1,5 +1,6 @@
 #include "serving/work_queue.h"
 
+#include <new>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -22,10 +23,11 @@ void WorkQueue::push(Job job) {
   const TimePoint now = job.waiting_since;  // Near enough, and spares reading the clock.
   Lock lock{mutex_};
   std::vector<Job> abandoned;
-  Result<void> room = is_open_ ? waiting_.check_room(job.request) : is_open_;
+  const auto check = [&] { return check_capacity().and_then([&] { return waiting_.check_room(job.request); }); };
+  Result<void> room = is_open_ ? check() : is_open_;
   if (!room) {
-    abandoned = waiting_.review(now);
-    if (!abandoned.empty()) room = waiting_.check_room(job.request);
+    abandoned = weed(now);
+    if (!abandoned.empty()) room = check();
   }
   if (room) {
     if (delay_.longest > Duration::zero() || (!serve_ && idle_takers_.empty())) watch_for_stops(job);
@@ -36,6 +38,35 @@ void WorkQueue::push(Job job) {
     job.refuse(std::move(room).error());
   }
   for (Job& stale : abandoned) stale.end_if_abandoned(now);
+}
+
+auto WorkQueue::check_room() -> Result<void> {
+  Lock lock{mutex_};
+  Result<void> room = check_capacity();
+  if (room) return room;
+  const TimePoint now = Clock::now();
+  std::vector<Job> abandoned = weed(now);
+  if (!abandoned.empty()) room = check_capacity();
+  unlock_and_call_worker(lock);
+  for (Job& stale : abandoned) stale.end_if_abandoned(now);
+  return room;
+}
+
+auto WorkQueue::check_capacity() const -> Result<void> {
+  PORTICO_TRY(waiting_.check_length());
+  return resources_.budget && waiting_.bytes() > 0 ? resources_.budget->check_share(waiting_.bytes()) : Result<void>{};
+}
+
+/// Removes abandoned jobs for the sake of one that finds no room. A long queue is not searched for every such job, so
+/// that a refusal costs the same however many wait.
+auto WorkQueue::weed(TimePoint now) -> std::vector<Job> {
+  if (refusals_until_weeding_ > 0) {
+    --refusals_until_weeding_;
+    return {};
+  }
+  constexpr std::size_t jobs_per_refusal = 32;
+  refusals_until_weeding_ = waiting_.jobs().size() / jobs_per_refusal;
+  return waiting_.review(now);
 }
 
 auto WorkQueue::try_begin_turn() -> bool {
@@ -110,7 +141,11 @@ auto WorkQueue::due_batch() -> std::optional<BatchLimits> {
   if (waiting_.jobs().empty()) return std::nullopt;
   if (delay_.longest == Duration::zero() || resources_.stopping.stop_requested()) return limits_;
   const BatchDecision decision = decide_batch(waiting_.jobs(), limits_, delay_, Clock::now());
-  if (const auto* dispatch = std::get_if<Dispatch>(&decision)) return BatchLimits{dispatch->most_rows, limits_.bytes};
+  if (const auto* dispatch = std::get_if<Dispatch>(&decision)) {
+    BatchLimits due = limits_;
+    due.rows = dispatch->most_rows;
+    return due;
+  }
   review_by(std::get<WaitUntil>(decision).time);
   return std::nullopt;
 }
@@ -141,7 +176,13 @@ void WorkQueue::serve_next_batch() {
   std::vector<Job> batch;
   if (const auto limits = due_batch()) batch = waiting_.take_batch(*limits);
   unlock_and_call_worker(lock);  // One alarm may have made several batches due.
-  serve_(batch);
+  try {
+    serve_(batch);
+  } catch (const std::bad_alloc&) {
+    for (Job& job : batch) {
+      if (job.sink) job.refuse(no_memory().error());
+    }
+  }
   end_turn();
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/alarm_clock.h"
+#include "base/byte_budget.h"
 #include "base/executor.h"
 #include "serving/job_queue.h"
 
@@ -21,7 +22,8 @@ struct QueueResources {
   AlarmClock& alarms;
   unsigned concurrency = 1;  ///< Workers that may serve it at once.
   std::size_t max_queue = 1024;
-  std::stop_token stopping;  ///< From then on no batch waits to fill. Ask for it while the workers still run.
+  std::stop_token stopping;            ///< From then on no batch waits to fill. Ask for it while the workers still run.
+  const ByteBudget* budget = nullptr;  ///< If set, waiting inputs may hold only a share of it.
 };
 
 struct QueuePolicy {
@@ -45,6 +47,9 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   /// Ends the job at once if the queue is full, and at its deadline or timeout if it is still waiting then.
   void push(Job job);
 
+  /// Fails if the queue is too full for a job of any priority.
+  auto check_room() -> Result<void>;
+
   /// Lets the caller stand in for one of the workers, if not all are busy, until it calls `end_turn`.
   auto try_begin_turn() -> bool;
   void end_turn();
@@ -62,6 +67,8 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   using Lock = std::unique_lock<std::mutex>;
 
   // These need the lock.
+  auto check_capacity() const -> Result<void>;
+  auto weed(TimePoint now) -> std::vector<Job>;
   void watch_for_stops(Job& job);
   void review_by(TimePoint time);
   auto due_batch() -> std::optional<BatchLimits>;
@@ -78,6 +85,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   std::mutex mutex_;
   JobQueue waiting_;
   TimePoint next_review_ = never;
+  std::size_t refusals_until_weeding_ = 0;
   unsigned turns_ = 0;  // Begun, or posted to the workers.
   std::vector<Executor*> idle_takers_;
   Result<void> is_open_;

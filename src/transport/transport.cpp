@@ -1,6 +1,7 @@
 #include "transport/transport.h"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <deque>
@@ -30,11 +31,13 @@ using Acceptor = asio::basic_socket_acceptor<TcpOrUnix, EventLoop::AsioExecutor>
 class Shard {
  public:
   auto loop() -> EventLoop& { return loop_; }
+  auto size() const -> std::size_t { return size_; }
 
   void adopt(Socket socket, const Services& services) {
     auto connection = std::make_shared<Connection>(std::move(socket), loop_, services,
                                                    [this](Connection& closed) { forget(closed); });
     connections_.emplace(connection.get(), connection);
+    ++size_;
     connection->start();
   }
 
@@ -56,6 +59,7 @@ class Shard {
 
   void forget(Connection& connection) {
     connections_.erase(&connection);
+    --size_;
     report_if_empty();
   }
 
@@ -65,6 +69,7 @@ class Shard {
 
   EventLoop loop_;
   std::unordered_map<Connection*, std::shared_ptr<Connection>> connections_;
+  std::atomic<std::size_t> size_ = 0;
   std::promise<void> emptied_;
   bool draining_ = false;
 };
@@ -122,8 +127,9 @@ class Transport::Impl {
  public:
   Impl(const Services& services, unsigned threads) : services_{services}, shards_(threads) {}
 
-  auto listen(const Address& wanted) -> Result<Address> {
-    Services& services = services_by_port_.emplace_back(services_);
+  auto listen(const Address& wanted, const Router* routes) -> Result<Address> {
+    Services& services = services_by_port_.emplace_back(
+        routes ? Services{*routes, services_.budget, services_.workers, services_.limits} : services_);
     services.protocols = wanted.protocols;
     Listener listener{Acceptor{home().executor()}, Timer{home().executor()}, &services};
     PORTICO_ASSIGN(Address address, wanted.socket_path.empty() ? bind(listener.acceptor, wanted.host, wanted.port)
@@ -132,6 +138,10 @@ class Transport::Impl {
     home().post(
         [this, listener = std::move(listener)] mutable { accept(listeners_.emplace_back(std::move(listener))); });
     return address;
+  }
+
+  auto open_connections() const -> std::size_t {
+    return std::ranges::fold_left(shards_, 0UZ, [](std::size_t sum, const Shard& shard) { return sum + shard.size(); });
   }
 
   void drain(TimePoint deadline) {
@@ -186,7 +196,11 @@ class Transport::Impl {
 Transport::Transport(const Services& services, unsigned threads) : impl_{std::make_unique<Impl>(services, threads)} {}
 Transport::~Transport() { drain(Clock::now()); }  // NOLINT(bugprone-exception-escape): threads must not outlive it.
 
-auto Transport::listen(const Address& address) -> Result<Address> { return impl_->listen(address); }
+auto Transport::listen(const Address& address, const Router* routes) -> Result<Address> {
+  return impl_->listen(address, routes);
+}
+
+auto Transport::open_connections() const -> std::size_t { return impl_->open_connections(); }
 
 void Transport::drain(TimePoint deadline) { impl_->drain(deadline); }
 

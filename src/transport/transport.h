@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include "base/clock.h"
@@ -17,7 +18,11 @@ class Transport {
 
   /// Starts accepting, and gives the address bound, with a numeric host. Port 0 picks a free one.
   /// A Unix socket's file is removed by `drain`.
-  auto listen(const Address& address) -> Result<Address>;
+  /// With `routes`, the port answers those in place of the shared ones.
+  auto listen(const Address& address, const Router* routes = nullptr) -> Result<Address>;
+
+  /// Callable from any thread.
+  auto open_connections() const -> std::size_t;
 
   /// Stops accepting, and waits for accepted requests to be answered. Those left at `deadline` are cancelled.
   void drain(TimePoint deadline);
