@@ -34,7 +34,8 @@ auto main(int argc, char** argv) -> int {
                   [](const Payload&, const GrpcCall& call) { call.reply(ByteQueue{}); });
 
   ByteBudget budget{usable_memory() / 4};
-  WorkerPool workers{1};
+  WorkerPool pool{1};
+  Lane workers{pool, 1};
   Transport transport{{router, budget, workers, {}}, 1};
   if (const auto address = transport.listen({"127.0.0.1", *port}); !address) {
     std::println(stderr, "{}", address.error().message);

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "server/settings.h"
 #include "transport/address.h"
+#include "transport/credentials.h"
 
 namespace portico::cli {
 
@@ -21,8 +22,11 @@ struct LogSettings {
 struct ServeCommand {
   ServerSettings server;
   std::vector<transport::Address> listeners;
-  bool exit_unless_ready = true;  ///< Once the models asked for at start have been tried.
-  Duration longest_drain = std::chrono::seconds{30};
+  bool exit_unless_ready = true;                      ///< Once the models asked for at start have been tried.
+  transport::CredentialSource credentials;            ///< If set, every TCP port speaks TLS.
+  transport::CredentialSource grpc_credentials;       ///< If set, every listener that answers gRPC does.
+  Duration drain_delay{};                             ///< From the signal to stop until the listeners close.
+  Duration longest_drain = std::chrono::seconds{30};  ///< From then on.
   LogSettings log;
   std::vector<std::string> notes;  ///< Logged at start, one line each: flags that have no effect.
 };

@@ -99,7 +99,7 @@ auto Server::load_unlisted(ModelSpec spec) -> Result<ModelHandle> {
   spec.python = overrides.python.value_or(spec.python);
 
   const ServingResources resources{
-      .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token()},
+      .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token(), &budget_},
       .budget = budget_,
       .limits = {settings_.max_pixels, settings_.limits.max_request_size}};
   const PipelineServices for_pipelines{catalog_, resources, std::bind_front(&Server::load_unlisted, this)};

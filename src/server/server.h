@@ -55,7 +55,7 @@ class Server {
   Engines engines_;
   ByteBudget budget_;
   WorkerPool workers_;
-  Lane decoding_{workers_, workers_.size()};  // Inflating and parsing, before a request reaches its model.
+  Lane decoding_{workers_, workers_.size(), settings_.max_queue, &budget_};  // Inflating and parsing.
   AlarmClock alarms_;
   std::unique_ptr<Deployment> deployment_;  // Outlives all that may hold a model's handle.
   transport::Router router_;

@@ -143,6 +143,10 @@ class Adapter final : public Stage {
 
   auto signature() const -> const Signature& override { return decoder_->signature(); }
 
+  auto check_room() -> Result<void> override {
+    return queue_->check_room().and_then([this] { return decoder_->model().check_room(); });
+  }
+
   void accept(Job job) override {
     bool needs_decoding = false;
     const auto checked =

@@ -51,6 +51,7 @@ class FirstStage final : public Stage {
 
   auto signature() const -> const Signature& override { return front_->signature(); }
   void accept(Job job) override { front_->accept(std::move(job)); }
+  auto check_room() -> Result<void> override { return front_->check_room(); }
 
   void check_ready(ModelCaller::Done done) override {
     const auto verdict = std::make_shared<Verdict>(std::move(done));

@@ -89,6 +89,7 @@ class HostedQueue::Entrance final : public Stage {
   Entrance(std::shared_ptr<HostedQueue> queue, std::string name) : queue_{std::move(queue)}, name_{std::move(name)} {}
 
   auto signature() const -> const Signature& override { return queue_->setup_.signatures.at(name_); }
+  auto check_room() -> Result<void> override { return queue_->queue_->check_room(); }
 
   void accept(Job job) override {
     job.request.signature = name_;  // The caller may have known it by another.

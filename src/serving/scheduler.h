@@ -32,6 +32,7 @@ class Scheduler final : public Stage, public std::enable_shared_from_this<Schedu
 
   auto signature() const -> const Signature& override { return runner_->network().signature(); }
   void accept(Job job) override;
+  auto check_room() -> Result<void> override { return queue_->check_room(); }
 
  private:
   auto is_quick(const Request& request) const -> bool;

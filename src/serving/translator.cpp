@@ -86,6 +86,7 @@ class Translator final : public Stage {
   }
 
   auto signature() const -> const Signature& override { return signature_; }
+  auto check_room() -> Result<void> override { return model_->check_room(); }
 
   void accept(Job job) override {
     Request& request = job.request;

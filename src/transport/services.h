@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/byte_budget.h"
-#include "base/executor.h"
+#include "base/lane.h"
 #include "transport/address.h"
 #include "transport/limits.h"
 
@@ -13,9 +13,10 @@ class Router;
 struct Services {
   const Router& router;
   ByteBudget& budget;
-  Executor& workers;
+  Lane& workers;
   Limits limits;
   Protocols protocols = Protocols::http_and_grpc;
+  bool is_surplus = false;  ///< These connections are over `max_connections`, and are kept only to be told so.
 };
 
 }  // namespace portico::transport

@@ -21,7 +21,8 @@ using testing::must;
 struct Setting {
   Router router;
   ByteBudget budget{64UZ << 20};
-  testing::ManualExecutor workers;
+  testing::ManualExecutor pool;
+  Lane workers{pool, 1};
   Services services{router, budget, workers, {.max_request_size = 1UZ << 20}};
 };
 

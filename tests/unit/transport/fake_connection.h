@@ -19,7 +19,7 @@ class FakeConnection final : public transport::Link {
 
   FakeConnection(MakeSession make, const transport::Router& router, transport::Limits limits = {},
                  std::size_t capacity = 64UZ << 20)
-      : budget{capacity}, services_{router, budget, executor_, limits}, session{make(*this, services_)} {}
+      : budget{capacity}, services_{router, budget, workers_, limits}, session{make(*this, services_)} {}
 
   /// Gives the session as much as it will take, and returns how much that was.
   auto receive(std::string_view text) -> std::size_t {
@@ -66,6 +66,7 @@ class FakeConnection final : public transport::Link {
   }
 
   ManualExecutor executor_;
+  Lane workers_{executor_, 1};
   transport::Services services_;
   ByteQueue output_;
   TimePoint now_ = Clock::now();
