@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "backend/arrival.h"
 #include "backend/signature.h"
 #include "base/bytes.h"
 #include "base/clock.h"
@@ -47,6 +48,8 @@ struct Request {
   /// The event loop that is submitting this request, if it offers its own thread for very short work.
   /// Tasks posted to it run at the end of its current turn.
   Executor* caller_loop = nullptr;
+
+  Arrival arrival;
 };
 
 struct Response {
@@ -56,6 +59,8 @@ struct Response {
 
   /// Keep it until the response has left the server. By it, a model that streams waits for a slow reader.
   std::shared_ptr<const void> receipt;
+
+  StageTimes times;
 };
 
 /// Receives the outcome of one request, on any thread but never on two at once.

@@ -57,24 +57,22 @@ class JobSink final : public Sink {
     const std::vector<WantedOutput>& wanted = job_.request.outputs;
     response.outputs = wanted.empty() ? pick_outputs(std::move(response.outputs), signature_.outputs)
                                       : pick_outputs(std::move(response.outputs), wanted);
+    response.times = job_.stage_times({run_->start, Clock::now()});
     job_.sink->deliver(std::move(response));
   }
 
   void complete(Result<void> outcome) override {
-    if (job_.meter) count(outcome.has_value());
+    const Meter::Reply reply = job_.meter ? count(outcome) : Meter::Reply{};
     for (NamedTensor& input : job_.request.inputs) input.tensor.data = {};  // Its rows may have yet to be counted.
     std::exchange(job_.sink, nullptr)->complete(std::move(outcome));
   }
 
  private:
-  void count(bool has_succeeded) {
+  auto count(const Result<void>& outcome) -> Meter::Reply {
     const RunTimes times{run_->start, Clock::now()};
-    if (!has_succeeded) {
-      job_.meter->count_failure(times.end - job_.arrived);
-      return;
-    }
+    if (!outcome) return job_.meter->count_end(job_, outcome.error().code, times);
     if (!std::exchange(run_->is_counted, true)) job_.meter->count_run(run_->jobs, times);
-    job_.meter->count_success(job_, times);
+    return job_.meter->count_end(job_, std::nullopt, times);
   }
 
   std::shared_ptr<Run> run_;

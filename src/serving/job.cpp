@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <utility>
 
 #include "serving/meter.h"
@@ -26,6 +27,10 @@ auto Job::after_waiting(Duration wait) const -> TimePoint {
   return waiting_since + std::min(wait, never - waiting_since);
 }
 
+auto Job::stage_times(RunTimes run) const -> StageTimes {
+  return {request.arrival.endpoint ? request.arrival.time : arrived, arrived, waiting_since, run.start, run.end};
+}
+
 auto Job::is_abandoned(TimePoint now) const -> bool {
   return request.cancellation.stop_requested() || now >= std::min(request.deadline, refused_at);
 }
@@ -37,10 +42,11 @@ auto Job::end_if_abandoned(TimePoint now) -> bool {
 }
 
 void Job::end(Result<Response> outcome, RunTimes run) {
-  // First, so that a caller who has its answer finds it counted. The sink may also be all that keeps the meter alive.
-  if (meter && outcome) meter->count_success(*this, run);
-  if (meter && !outcome) meter->count_failure(run.end - arrived);
+  // First, so that a caller who has its answer finds it counted.
+  const auto failure = outcome ? std::nullopt : std::optional{outcome.error().code};
+  const Meter::Reply reply = meter ? meter->count_end(*this, failure, run) : Meter::Reply{};
 
+  if (outcome) outcome->times = stage_times(run);
   request.inputs.clear();
   const std::unique_ptr<Sink> receiver = std::move(sink);
   receiver->complete(

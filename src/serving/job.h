@@ -22,6 +22,7 @@ struct Job {
   Meter* meter = nullptr;     ///< Where it is counted, if it is.
   bool is_urgent = false;     ///< Its batch does not wait to fill.
   bool caller_waits = false;  ///< The thread that hands it over has nothing else to do until it ends.
+  bool is_part = false;       ///< Of a larger request, which is counted instead. Only its runs are.
   TimePoint arrived = Clock::now();
   TimePoint waiting_since = arrived;  ///< Later, if it had to be decoded first.
 
@@ -33,6 +34,8 @@ struct Job {
 
   /// The moment when it has waited this long.
   auto after_waiting(Duration wait) const -> TimePoint;
+
+  auto stage_times(RunTimes run) const -> StageTimes;
 
   /// Whether its caller has left, or its deadline or its queue's timeout has passed.
   auto is_abandoned(TimePoint now) const -> bool;

@@ -3,13 +3,14 @@
 #include <utility>
 
 #include "serving/admission.h"
+#include "serving/measurements.h"
 #include "serving/meter.h"
 
 namespace portico {
 
-auto ModelVersion::statistics() const -> Statistics { return meter->read(); }
+auto ModelVersion::statistics() const -> Statistics { return meter->read().statistics; }
 
-void ModelVersion::count_refusal() const { meter->count_failure({}); }
+void ModelVersion::count_refusal(Errc cause, Arrival arrival) const { meter->count_refusal(cause, arrival); }
 
 void ModelVersion::submit(Request request, std::unique_ptr<Sink> sink) const {
   admit(*this, {.request = std::move(request), .sink = std::move(sink), .meter = meter.get()});

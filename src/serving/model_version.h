@@ -33,11 +33,12 @@ struct ModelVersion {
   RowAxis row_axis = RowAxis::unclear;
   std::map<std::string, std::shared_ptr<Stage>, std::less<>> servables;  ///< By signature name; "" is the default.
   std::shared_ptr<Meter> meter;
+  unsigned replicas = 0;  ///< How many runs it can have at once. A pipeline has none of its own.
 
   auto statistics() const -> Statistics;
 
   /// Counts as failed a request for this version that was refused before it could be submitted.
-  void count_refusal() const;
+  void count_refusal(Errc cause = Errc::invalid_argument, Arrival arrival = {}) const;
 
   auto default_stage() const -> Stage& { return *servables.begin()->second; }
   auto default_signature() const -> const Signature& { return default_stage().signature(); }

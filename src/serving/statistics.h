@@ -11,6 +11,11 @@ namespace portico {
 struct Tally {
   std::uint64_t count = 0;
   Duration total{};
+
+  void operator+=(const Tally& other) {
+    count += other.count;
+    total += other.total;
+  }
 };
 
 /// What one version has done since it was loaded, without its trials and warm-up.
@@ -28,6 +33,12 @@ struct Statistics {
 
   std::uint64_t rows = 0;              ///< Of the requests that succeeded. One with no axis of rows counts as 1.
   std::map<std::int64_t, Tally> runs;  ///< By the rows in them.
+
+  auto all_runs() const -> Tally {
+    Tally all;
+    for (const auto& [size, tally] : runs) all += tally;
+    return all;
+  }
 };
 
 }  // namespace portico

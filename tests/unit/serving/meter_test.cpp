@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "serving/measurements.h"
 #include "serving/served_toy.h"
 #include "tensor/strings.h"
 
@@ -37,14 +38,14 @@ TEST(Meter, AddsUpWhatEveryThreadCounted) {
     const Job job = job_of(2);
     const RunTimes run{TimePoint{7ms}, TimePoint{15ms}};
     meter.count_run({&job, 1}, run);
-    meter.count_success(job, run);
-    meter.count_failure(5ms);
+    std::ignore = meter.count_end(job, std::nullopt, run);
+    std::ignore = meter.count_end(job, Errc::internal, {.end = TimePoint{6ms}});
   };
   {
     std::array<std::jthread, threads> counters;
     for (std::jthread& counter : counters) counter = std::jthread{count};
   }
-  const Statistics sum = meter.read();
+  const Statistics sum = meter.read().statistics;
   EXPECT_EQ(sum.succeeded.total, threads * 14ms);
   EXPECT_EQ(sum.queued.total, threads * 4ms);
   EXPECT_EQ(sum.computed.total, threads * 8ms);
@@ -59,7 +60,7 @@ TEST(Meter, ListsVeryLargeRunsByPowersOfTwo) {
     const Job job = job_of(rows);
     meter.count_run({&job, 1}, {});
   }
-  EXPECT_THAT(run_counts(meter.read()), ElementsAre(Pair(1023, 1), Pair(2048, 2)));
+  EXPECT_THAT(run_counts(meter.read().statistics), ElementsAre(Pair(1023, 1), Pair(2048, 2)));
 }
 
 using Counting = testing::ServedToy;
