@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "media/image_input.h"
+#include "metrics/settings.h"
 #include "protocols/tfserving/options.h"
 #include "rollout/settings.h"
 #include "rollout/source.h"
@@ -38,6 +39,7 @@ struct ServerSettings {
   transport::Limits limits;
   bool predicts_on_any_path = false;  ///< A POST that fits no route is one for MindSpore's 2020 server.
   tfserving::Options tfserving;
+  metrics::Settings metrics;
 };
 
 }  // namespace portico

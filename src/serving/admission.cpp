@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "serving/meter.h"
 #include "serving/validation.h"
 
 namespace portico {
@@ -18,6 +19,7 @@ auto first_stage(const ModelVersion& model, std::string_view signature) -> Resul
 }
 
 void admit(const ModelVersion& model, Job job) {
+  if (job.meter) job.meter->count_admission();
   const auto stage = first_stage(model, job.request.signature).and_then([&](Stage* first) {
     return arrange(job.request, first->signature()).transform([&] { return first; });
   });
