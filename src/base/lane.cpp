@@ -30,6 +30,12 @@ auto Lane::try_post(Claim claim, Task task) -> Result<void> {
   return {};
 }
 
+auto Lane::waiting_in(std::string_view line) const -> std::size_t {
+  const std::scoped_lock lock{mutex_};
+  const auto found = lines_.find(line);
+  return found == lines_.end() ? 0 : found->second.tasks.size();
+}
+
 auto Lane::check_room(const Line& line) const -> Result<void> {
   if (line.tasks.size() >= max_waiting_) {
     return fail(Errc::unavailable, "{} requests are waiting to be decoded already; try again or raise --max-queue",

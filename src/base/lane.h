@@ -37,6 +37,8 @@ class Lane final : public Executor {
   /// Fails if the line is full. A task that is cancelled while it waits is dropped.
   auto try_post(Claim claim, Task task) -> Result<void>;
 
+  auto waiting_in(std::string_view line) const -> std::size_t;
+
  private:
   struct Waiting {
     Task task;
@@ -60,7 +62,7 @@ class Lane final : public Executor {
   std::size_t max_waiting_;
   const ByteBudget* budget_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::map<std::string, Line, std::less<>> lines_;  // None is empty.
   std::string last_served_;
   unsigned free_places_;

@@ -50,6 +50,7 @@ auto JobQueue::push(Job job) -> TimePoint {
   (rule.late_goes_last ? job.goes_last_at : job.refused_at) = timeout;
   job.goes_last = false;
   bytes_ += bytes_held_by(job);
+  depth_->fetch_add(1, std::memory_order_relaxed);
 
   const auto place = std::ranges::upper_bound(jobs_, place_of(job), {}, place_of);
   return review_time(*jobs_.insert(place, std::move(job)));
@@ -65,6 +66,7 @@ auto JobQueue::take_if(std::size_t searched, Predicate should_take) -> std::vect
   }
   jobs_.erase(std::remove_if(jobs_.begin(), last, [](const Job& job) { return !job.sink; }), last);
   for (const Job& job : taken) bytes_ -= bytes_held_by(job);
+  depth_->fetch_sub(std::ssize(taken), std::memory_order_relaxed);
   return taken;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -12,10 +14,14 @@
 
 namespace portico {
 
+/// How many jobs wait in all the queues that share it.
+using QueueDepth = std::shared_ptr<std::atomic<std::int64_t>>;
+
 /// A model's waiting jobs, by priority and then by arrival. It takes no lock, reads no clock and calls no sink.
 class JobQueue {
  public:
-  JobQueue(QueueSpec spec, std::size_t capacity) : spec_{std::move(spec)}, capacity_{capacity} {}
+  JobQueue(QueueSpec spec, std::size_t capacity, QueueDepth depth = std::make_shared<QueueDepth::element_type>())
+      : spec_{std::move(spec)}, capacity_{capacity}, depth_{std::move(depth)} {}
 
   auto jobs() const -> const std::deque<Job>& { return jobs_; }
 
@@ -46,6 +52,7 @@ class JobQueue {
 
   QueueSpec spec_;
   std::size_t capacity_;
+  QueueDepth depth_;
   std::deque<Job> jobs_;
   std::size_t bytes_ = 0;
 };

@@ -12,7 +12,7 @@ WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy, Serve serve)
       limits_{policy.batch},
       delay_{std::move(policy.delay)},
       serve_{std::move(serve)},
-      waiting_{std::move(policy.order), resources_.max_queue} {}
+      waiting_{std::move(policy.order), resources_.max_queue, resources_.depth} {}
 
 WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy)
     : WorkQueue{std::move(resources), std::move(policy), nullptr} {
