@@ -1,5 +1,5 @@
 set(python_root ${PROJECT_SOURCE_DIR}/python/portico)
-file(GLOB_RECURSE worker_files CONFIGURE_DEPENDS ${python_root}/worker/*.py)
+file(GLOB_RECURSE worker_files CONFIGURE_DEPENDS ${python_root}/worker/*.py ${python_root}/pull/*.py)
 set(worker_source ${CMAKE_CURRENT_BINARY_DIR}/worker_source.cpp)
 add_custom_command(
   OUTPUT ${worker_source}

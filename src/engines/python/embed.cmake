@@ -1,5 +1,5 @@
-# Writes OUTPUT, which defines what worker_source.h declares, from the Python files under ROOT/worker.
-file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/worker/*.py)
+# Writes OUTPUT, which defines what worker_source.h declares, from the Python files under ROOT/worker and ROOT/pull.
+file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/worker/*.py ${ROOT}/pull/*.py)
 execute_process(
   COMMAND ${CMAKE_COMMAND} -E tar cf ${OUTPUT}.zip --format=zip --mtime=2000-01-01 ${files}
   WORKING_DIRECTORY ${ROOT}

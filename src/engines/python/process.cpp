@@ -17,6 +17,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/resources.h"
 #include "base/text.h"
 #include "engines/python/worker_source.h"
 
@@ -26,20 +27,21 @@ namespace {
 constexpr int unfit_status = 78;
 constexpr std::string_view choose_another = "choose one with --python, or with python: in portico.yaml";
 
-// Any Python 3 can parse this. The worker's descriptors are 3 and 4 for its channels, 5 for its source and 6 for its
-// lifeline.
-constexpr const char* bootstrap = R"(# Portico's worker
-import sys
+// Any Python 3 can parse these. A process's descriptors are 5 for its source and 6 for its lifeline.
+constexpr std::string_view preamble = R"(import sys
 if sys.path[0] == "": del sys.path[0]
 def unfit(problem):
     print(sys.executable, problem)
     sys.exit(78)
+sys.modules["_portico"] = type(sys)("_portico")
+sys.modules["_portico"].__path__ = ["/proc/self/fd/5"])";
+
+// A worker's channels are 3 and 4.
+constexpr std::string_view worker_script = R"(
 if sys.version_info < (3, 9): unfit("is Python %d.%d, but 3.9 or later is needed" % sys.version_info[:2])
 try: import numpy
 except ImportError as error: unfit("has no usable NumPy (%s); run %s -m pip install numpy" % (
     str(error).strip().split("\n")[-1], sys.executable))
-sys.modules["_portico"] = type(sys)("_portico")
-sys.modules["_portico"].__path__ = ["/proc/self/fd/5"]
 from _portico.worker.main import main
 main())";
 
@@ -150,7 +152,8 @@ auto cannot_run(const std::string& interpreter, int error) -> Failure {
 
 auto describe_status(int status) -> Process::Ending {
   if (WIFEXITED(status)) {
-    return {std::format("exited with status {}", WEXITSTATUS(status)), WEXITSTATUS(status) == unfit_status};
+    return {std::format("exited with status {}", WEXITSTATUS(status)), WEXITSTATUS(status) == unfit_status,
+            WEXITSTATUS(status)};
   }
   if (WTERMSIG(status) == SIGKILL) return {"was killed, perhaps for lack of memory"};
   const char* name = sigabbrev_np(WTERMSIG(status));
@@ -170,23 +173,42 @@ auto Process::start(const std::string& interpreter, unsigned threads) -> Result<
   PORTICO_ASSIGN(Pair main_channel, make_sockets());
   PORTICO_ASSIGN(Pair side_channel, make_sockets());
   PORTICO_ASSIGN(Pair output, make_pipe(true));
-  PORTICO_ASSIGN(Pair lifeline, make_pipe(false));
-  PORTICO_ASSIGN(const Descriptor source, make_source_file());
   fcntl(output.ours.get(), F_SETFL, O_NONBLOCK);
 
-  const std::array files{output.theirs.get(),       output.theirs.get(), main_channel.theirs.get(),
-                         side_channel.theirs.get(), source.get(),        lifeline.theirs.get()};
-  pid_t id = 0;
-  const int error = spawn(id, {program_of(interpreter), "-u", "-X", "faulthandler", "-c", bootstrap},
-                          make_environment(threads), files);
+  const std::string code = std::format("# Portico's worker\n{}{}", preamble, worker_script);
+  const std::vector files{output.theirs.get(), output.theirs.get(), main_channel.theirs.get(),
+                          side_channel.theirs.get()};
+  PORTICO_ASSIGN(const int error,
+                 launch({program_of(interpreter), "-u", "-X", "faulthandler", "-c", code}, threads, files));
   if (error != 0) return cannot_run(interpreter, error);
+  return Links{std::move(main_channel.ours), std::move(side_channel.ours), std::move(output.ours)};
+}
 
-  // Should the server die before this, the worker finds its channel closed, and has run none of the model's code.
+auto Process::start_script(const std::string& interpreter, std::string_view script,
+                           const std::vector<std::string>& arguments, std::optional<int> third) -> Result<Descriptor> {
+  PORTICO_ASSIGN(Pair output, make_pipe(true));
+  std::vector<std::string> command{program_of(interpreter), "-u", "-c", std::format("{}{}", preamble, script)};
+  command.append_range(arguments);
+  const int pipe = output.theirs.get();
+  PORTICO_ASSIGN(const int error, launch(std::move(command), usable_cpus(), {pipe, pipe, third.value_or(pipe), pipe}));
+  if (error == 0) return std::move(output.ours);
+  return fail(Errc::not_found, "cannot run {}: {}", quote(program_of(interpreter)),
+              std::generic_category().message(error));
+}
+
+auto Process::launch(std::vector<std::string> command, unsigned threads, std::vector<int> files) -> Result<int> {
+  PORTICO_ASSIGN(Pair lifeline, make_pipe(false));
+  PORTICO_ASSIGN(const Descriptor source, make_source_file());
+  files.insert(files.end(), {source.get(), lifeline.theirs.get()});
+  pid_t id = 0;
+  if (const int error = spawn(id, std::move(command), make_environment(threads), files); error != 0) return error;
+
+  // Should the server die before this, a worker finds its channel closed, and has run none of the model's code.
   tie_to(lifeline.theirs, id);
   id_ = id;
   lifeline_ = std::move(lifeline.ours);
   end_watch_ = Descriptor{static_cast<int>(syscall(SYS_pidfd_open, id, 0))};
-  return Links{std::move(main_channel.ours), std::move(side_channel.ours), std::move(output.ours)};
+  return 0;
 }
 
 auto Process::end() -> Ending {

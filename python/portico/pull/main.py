@@ -1,0 +1,46 @@
+"""Takes SOURCE and FOLDER. Progress goes to descriptor 3, and after a failure the last line of output says why."""
+
+import os
+import sys
+from pathlib import Path
+
+from . import extras, progress
+from .destination import claim
+from .errors import MissingPackages, PullError, first_line, means_full_disk
+
+UNFIT_INTERPRETER = 78
+
+
+def pull(source: str, folder: Path) -> None:
+    if source.startswith("hf:"):
+        extras.require(extras.HUB)
+        from .prepare import pull_model as fill
+    else:
+        extras.require(extras.S3 if source.startswith("s3:") else extras.OTHER_STORES)
+        from .mirror import pull_tree as fill
+    with claim(folder, source) as destination:
+        fill(destination)
+
+
+def explain(error: Exception, folder: Path) -> str:
+    if means_full_disk(error):
+        return f"the disk is full; make room for '{getattr(error, 'filename', None) or folder}', and pull again"
+    if isinstance(error, PullError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"cannot use '{error.filename}': {error.strerror}"
+    return f"{type(error).__name__}: {first_line(error)}"
+
+
+def main() -> None:
+    source, folder = sys.argv[1], Path(sys.argv[2])
+    progress.stream = os.fdopen(3, "w", errors="backslashreplace")
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # OpenVINO reports that it was imported, unless this cannot be.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    try:
+        pull(source, folder)
+    except Exception as error:
+        print(f"\n{' '.join(explain(error, folder).split())}", flush=True)
+        # A library may have more to say as the interpreter ends.
+        os._exit(UNFIT_INTERPRETER if isinstance(error, MissingPackages) else 1)
