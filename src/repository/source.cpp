@@ -20,6 +20,7 @@
 #include "repository/mindspore/servable.h"
 #include "repository/model_entry.h"
 #include "repository/ovms/ovms.h"
+#include "repository/remote.h"
 #include "repository/triton/triton.h"
 
 namespace portico {
@@ -34,14 +35,6 @@ struct Argument {
   std::optional<std::string> name;
   fs::path path;
 };
-
-auto parse(std::string_view source) -> Argument {
-  const auto equals = source.find('=');
-  const auto name = source.substr(0, equals);
-  std::error_code ignored;
-  if (equals == std::string_view::npos || name.contains('/') || fs::exists(source, ignored)) return {.path = source};
-  return {std::string{name}, source.substr(equals + 1)};
-}
 
 auto default_name(const fs::path& path) -> std::string {
   std::error_code ignored;
@@ -142,13 +135,28 @@ class SourceReader {
 
 }  // namespace
 
+auto parse_source(std::string_view source) -> SourceArgument {
+  const auto equals = source.find('=');
+  const auto name = source.substr(0, equals);
+  std::error_code ignored;
+  const bool is_named = equals != std::string_view::npos && !name.contains('/') && !fs::exists(source, ignored);
+  const auto place = is_named ? source.substr(equals + 1) : source;
+  return {.name = is_named ? std::optional{std::string{name}} : std::nullopt,
+          .place = std::string{place},
+          .is_remote = (remote::is_on_hub(place) || remote::is_url(place)) && !fs::exists(place, ignored)};
+}
+
 auto open_source(std::string_view source, const fs::path& base) -> Source {
-  Argument parsed = parse(source);
+  const SourceArgument given = parse_source(source);
+  Argument parsed{given.name, given.is_remote ? remote::folder_of(given.place) : fs::path{given.place}};
   if (!parsed.path.empty()) parsed.path = base / parsed.path;
   if (parsed.path.filename() == mindspore::servable_config) parsed.path = (parsed.path / "..").lexically_normal();
   const std::string name = parsed.name.value_or(default_name(parsed.path));
-  return {.list = [reader = std::make_shared<SourceReader>(parsed)] { return reader->list(); },
-          .stand_in = name.empty() ? std::string{source} : name};
+  Source opened{.list = [reader = std::make_shared<SourceReader>(parsed)] { return reader->list(); },
+                .stand_in = name.empty() ? std::string{source} : name};
+  if (given.is_remote) opened.remotes = [address = given.place] { return std::vector{address}; };
+  if (ovms::is_config(parsed.path)) return remote::with_remote_entries(std::move(opened));
+  return opened;
 }
 
 }  // namespace portico
