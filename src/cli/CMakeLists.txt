@@ -11,6 +11,6 @@ endif()
 add_executable(portico
   arguments.cpp example_call.cpp infer.cpp infer_inputs.cpp infer_report.cpp infer_value.cpp inspect.cpp logger.cpp
   main.cpp model_summary.cpp peers/gaps.cpp peers/ms_serving.cpp peers/ovms.cpp peers/tensorflow.cpp peers/triton.cpp
-  serve.cpp shared_flags.cpp)
+  pull.cpp serve.cpp shared_flags.cpp)
 target_link_libraries(portico PRIVATE portico::allocator portico::client portico::server absl::log_globals absl::strings
                                       Boost::json CLI11::CLI11 spdlog::spdlog)

@@ -60,7 +60,8 @@ void add_model_flags(CLI::App& app, ServerSettings& settings) {
 auto add_serve(CLI::App& app, ServeFlags& flags) -> CLI::App* {
   ServerSettings& settings = flags.command.server;
   CLI::App* serve = app.add_subcommand("serve", "Serve models over HTTP and gRPC");
-  add_sources(*serve, settings, "A model file, a model's folder, a folder of models, or OVMS's config.json");
+  add_sources(*serve, settings,
+              "A model file or folder, a folder of models, OVMS's config.json, hf:ORG/NAME or s3://...");
   serve->add_option("--host", flags.host, "The address to listen on [127.0.0.1]")->type_name("HOST");
   serve->add_option("--port", flags.ports, "Repeatable; 0 picks a free one. Every port speaks every protocol [8000]")
       ->type_name("PORT")
@@ -135,9 +136,11 @@ auto parse_own(const std::vector<std::string>& arguments) -> std::expected<Comma
   ServeFlags serve;
   InspectCommand inspect;
   InferCommand infer;
+  PullCommand pull;
   const CLI::App* serving = add_serve(app, serve);
   const CLI::App* inspecting = add_inspect(app, inspect);
   const CLI::App* inferring = add_infer(app, infer);
+  const CLI::App* pulling = add_pull(app, pull);
   for (const Peer& peer : peers) {
     app.add_subcommand(std::string{peer.program}, std::format("Serve with {}'s flags and defaults", peer.server));
   }
@@ -145,6 +148,7 @@ auto parse_own(const std::vector<std::string>& arguments) -> std::expected<Comma
 
   if (inspecting->parsed()) return inspect;
   if (inferring->parsed()) return infer;
+  if (pulling->parsed()) return pull;
   if (!serving->parsed()) return std::unexpected{app.exit(CLI::CallForHelp{})};
   if (serve.ports.empty() && serve.sockets.empty()) serve.ports = {8000};
   for (const std::uint16_t port : serve.ports) serve.command.listeners.push_back({serve.host, port});

@@ -3,11 +3,14 @@
 #include <print>
 #include <utility>
 
+#include <absl/strings/match.h>
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/infer_inputs.h"
 #include "cli/infer_report.h"
 #include "client/client.h"
+#include "pull/puller.h"
 #include "repository/source.h"
 #include "server/server.h"
 
@@ -60,6 +63,11 @@ auto call(const client::ModelUrl& url, const InferCommand& command) -> Result<st
   return report(reply, inputs.row_names);
 }
 
+/// Any other URL names a repository.
+auto names_server(std::string_view source) -> bool {
+  return client::is_url(source) && (absl::StartsWithIgnoreCase(source, "http") || source.starts_with("grpc"));
+}
+
 auto call_remote(const InferCommand& command) -> Result<std::string> {
   PORTICO_ASSIGN(client::ModelUrl url, client::parse_url(command.source));
   if (url.name.empty()) url.name = command.model.value_or("");
@@ -94,7 +102,9 @@ auto check_loaded(const std::string& name, const ModelStatus& model) -> Result<v
 /// Going through a socket keeps the answer the same as that of `portico serve`.
 auto call_local(const InferCommand& command) -> Result<std::string> {
   ServerSettings settings = command.server;
-  settings.sources = {open_source(command.source)};
+  Puller puller{settings.pulling, settings.overrides.python};
+  settings.sources = {puller.adopt(open_source(command.source))};
+  puller.pull_all();
   PORTICO_ASSIGN(const std::string name, choose_model(settings.sources.front(), command.model));
   settings.rollout.only = {name};
   Server server{std::move(settings)};
@@ -107,7 +117,7 @@ auto call_local(const InferCommand& command) -> Result<std::string> {
 }  // namespace
 
 auto run(const InferCommand& command) -> int {
-  const auto text = client::is_url(command.source) ? call_remote(command) : call_local(command);
+  const auto text = names_server(command.source) ? call_remote(command) : call_local(command);
   if (!text) {
     std::println(stderr, "error: {}", escape_controls(text.error().message));
     return 1;

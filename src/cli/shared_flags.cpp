@@ -46,6 +46,8 @@ void add_hardware_flags(CLI::App& app, ServerSettings& settings) {
   app.add_option("--python", settings.overrides.python,
                  "The interpreter or environment of models that run in Python. It outranks their settings [python3]")
       ->type_name("PATH");
+  app.add_option("--pull-python", settings.pulling.python, "The one that pulls remote sources [as --python]")
+      ->type_name("PATH");
   app.add_option("--threads", settings.threads, "Cores to use [those that affinity and the cgroup quota allow]")
       ->type_name("N")
       ->check(CLI::Range{1, 4096}.description(""));
@@ -57,6 +59,8 @@ void add_access_flags(CLI::App& app, ServerSettings& settings) {
 }
 
 void add_limit_flags(CLI::App& app, ServerSettings& settings) {
+  add_duration_flag(app, "--pull-interval", settings.pulling.interval,
+                    "How often to look at remote repositories; 0 for only at start [30s]");
   add_size_flag(app, "--max-request-size", settings.limits.max_request_size, "One request, after decompression [1GiB]");
   add_size_flag(app, "--max-buffered-size", settings.max_buffered_size,
                 "All requests and replies held at once [a quarter of the memory limit]");

@@ -45,6 +45,8 @@ struct ModelEntry {
   std::string settings;  ///< What the source itself says of this model, in any form. Likewise.
 
   std::function<Result<ModelPlan>()> read_plan;
+
+  std::string remote;  ///< The address that its files are a copy of, if it has one to itself.
 };
 
 struct Source {
@@ -53,6 +55,9 @@ struct Source {
 
   /// The model under which a failure of the first listing is shown. Without one, that failure stops start-up.
   std::string stand_in;
+
+  /// The addresses whose copies it reads, as the server's owner now names them. Unset if there can be none.
+  std::function<std::vector<std::string>()> remotes;
 };
 
 }  // namespace portico

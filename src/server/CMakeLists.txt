@@ -1,5 +1,5 @@
 portico_library(server
   SOURCES engines.cpp servable_loader.cpp server.cpp
-  USES repository serving transport
+  USES pull repository serving transport
   PRIVATE portico::admin portico::kserve portico::mindspore portico::onnxruntime_engine portico::openvino_engine
           portico::pipeline portico::python_engine portico::rollout portico::tfserving)

@@ -9,6 +9,7 @@
 #include "protocols/kserve/kserve.h"
 #include "protocols/mindspore/mindspore.h"
 #include "protocols/tfserving/tfserving.h"
+#include "pull/puller.h"
 #include "repository/labels.h"
 #include "repository/model_entry.h"
 #include "rollout/deployment.h"
@@ -52,7 +53,10 @@ Server::Server(ServerSettings settings)
     : settings_{std::move(settings)},
       budget_{settings_.max_buffered_size.value_or(usable_memory() / 4)},
       workers_{settings_.threads.value_or(usable_cpus())} {
-  for (Source& source : settings_.sources) source = with_labels(std::move(source), settings_.overrides.labels);
+  puller_ = std::make_unique<Puller>(settings_.pulling, settings_.overrides.python);
+  for (Source& source : settings_.sources) {
+    source = with_labels(puller_->adopt(std::move(source)), settings_.overrides.labels);
+  }
   deployment_ = std::make_unique<Deployment>(std::move(settings_.sources), settings_.rollout, catalog_,
                                              [this](ModelSpec spec) { return load(std::move(spec)); });
   const ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
@@ -77,13 +81,19 @@ auto Server::listen(const transport::Address& address) -> Result<transport::Addr
 auto Server::load_models(const std::stop_token& give_up) -> Result<void> {
   // A model's own code may load for ever.
   const std::stop_callback cut_short{give_up, [this] { stopping_.request_stop(); }};
-  return deployment_->start(give_up);
+  puller_->pull_all(give_up);
+  PORTICO_TRY(deployment_->start(give_up));
+  const Duration poll_interval = settings_.rollout.poll_interval;
+  const Permissions& clients = settings_.permissions;
+  if (poll_interval > Duration::zero() || clients.load_models || clients.reload) puller_->follow(poll_interval);
+  return {};
 }
 
 auto Server::control() -> ModelControl& { return *deployment_; }
 
 void Server::add_source(Source source, ModelControl::Done done) {
-  deployment_->add_source(with_labels(std::move(source), settings_.overrides.labels), std::move(done));
+  deployment_->add_source(with_labels(puller_->explaining(std::move(source)), settings_.overrides.labels),
+                          std::move(done));
 }
 
 auto Server::load(ModelSpec spec) -> Result<ModelHandle> {

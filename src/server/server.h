@@ -18,6 +18,7 @@
 namespace portico {
 
 class Deployment;
+class Puller;
 
 /// A whole server: engines, models, workers and, if asked, listeners. Listen, load and stop from one thread at a time.
 /// Model handles must be dropped before it is destroyed.
@@ -29,14 +30,16 @@ class Server {
   /// Health checks are answered from here on, also while models load.
   auto listen(const transport::Address& address) -> Result<transport::Address>;
 
-  /// Call it once. It tries the models asked for at start, and from then on follows their files. A model that fails
-  /// does not stop the rest, and the catalog says why. Fails only if the settings or a whole source are unusable.
+  /// Call it once. It pulls remote sources, tries the models asked for at start, and then follows their files. A model
+  /// that fails does not stop the rest, and the catalog says why. Fails only if the settings or a whole source are
+  /// unusable.
   auto load_models(const std::stop_token& give_up = {}) -> Result<void>;
 
   auto catalog() const -> const Catalog& { return catalog_; }
   auto control() -> ModelControl&;
 
-  /// Serves another source's models too. Callable from any thread. Fails as `ModelControl::load` does.
+  /// Serves another source's models too, and pulls nothing. Callable from any thread. Fails as `ModelControl::load`
+  /// does.
   void add_source(Source source, ModelControl::Done done);
 
   /// Closes the listeners, and waits until their requests are answered or `deadline`. From here on no model loads, and
@@ -57,6 +60,7 @@ class Server {
   WorkerPool workers_;
   Lane decoding_{workers_, workers_.size(), settings_.max_queue, &budget_};  // Inflating and parsing.
   AlarmClock alarms_;
+  std::unique_ptr<Puller> puller_;
   std::unique_ptr<Deployment> deployment_;  // Outlives all that may hold a model's handle.
   transport::Router router_;
   std::unique_ptr<transport::Transport> transport_;

@@ -9,6 +9,7 @@
 #include "media/image_input.h"
 #include "metrics/settings.h"
 #include "protocols/tfserving/options.h"
+#include "pull/settings.h"
 #include "rollout/settings.h"
 #include "rollout/source.h"
 #include "serving/api.h"
@@ -30,6 +31,7 @@ struct ModelOverrides {
 struct ServerSettings {
   std::vector<Source> sources;
   RolloutSettings rollout;
+  PullSettings pulling;
   Permissions permissions;
   ModelOverrides overrides;
   std::optional<unsigned> threads;               ///< By default, as many as the process may use.

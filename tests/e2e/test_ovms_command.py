@@ -85,7 +85,7 @@ SINGLE = ["--model_name=m", "--model_path=m"]
         ([*SINGLE, "--port=0", "--rest_port=0"], "give --port, --rest_port or both"),
         ([*SINGLE, "--port=9", "--rest_port=9"], "must differ"),
         ([*SINGLE, "--shape=1,3"], "--shape: expected"),
-        (["--model_name=m", "--model_path=s3://bucket/m"], "--model_path: remote storage is not supported"),
+        (["--config_path=nosuch://bucket/c.json"], "--config_path: remote storage is not supported"),
         ([*SINGLE, "--stateful"], "--stateful: stateful models are not supported"),
         ([*SINGLE, "--api_key_file=keys"], "--api_key_file: API keys are not supported"),
         ([*SINGLE, "--allowed_origins=*"], "--allowed_origins: cross-origin"),
@@ -169,13 +169,13 @@ def test_a_shape_too_large_for_memory_fails_only_its_model(tmp_path):
 @pytest.fixture
 def mixed_config(tmp_path):
     write_versions(tmp_path / "m", 4)
-    models = {"m": {"allow_cache": True}, "state": {"stateful": True}, "remote": {"base_path": "gs://bucket/m"}}
+    models = {"m": {"allow_cache": True}, "state": {"stateful": True}}
     pipeline = {"name": "dag", "inputs": [], "nodes": [{"type": "custom", "library_name": "ocr"}], "outputs": []}
     lists = {"pipeline_config_list": [pipeline], "mediapipe_config_list": [{"name": "graph"}]}
     return write_config(tmp_path, models, monitoring={"metrics": {"enable": True}}, **lists)
 
 
-REFUSED = {"state": "stateful models", "remote": "remote storage", "dag": "library 'ocr'", "graph": "MediaPipe graphs"}
+REFUSED = {"state": "stateful models", "dag": "library 'ocr'", "graph": "MediaPipe graphs"}
 
 
 def test_what_is_not_supported_is_listed_with_its_reason(mixed_config):

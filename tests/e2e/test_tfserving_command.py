@@ -94,13 +94,13 @@ def test_policies_and_labels(tmp_path):
         two='base_path: "m" model_version_policy { latest { num_versions: 2 } }',
         every='base_path: "m" model_version_policy: { all: {} } version_labels { key: "stable" value: 2 }',
         listed='base_path: "m" model_version_policy { specific { versions: 1 versions: 2 } }',
-        remote='base_path: "gs://bucket/m"',
+        remote='base_path: "nosuch://bucket/m"',
     )
     with model_server(f"--model_config_file={config}") as server:
         expected = {"latest": [3], "two": [2, 3], "every": [1, 2, 3], "listed": [1, 2], "remote": []}
         assert {name: serving(server, name) for name in expected} == expected
         assert [answer(server, name) for name in ("every", "every/labels/stable", "listed")] == [3, 2, 2]
-        assert_mentions(server.log, "remote storage")
+        assert_mentions(server.log, "cannot pull 'nosuch://bucket/m'")
 
 
 def test_the_config_is_read_again_and_a_broken_one_changes_nothing(tmp_path):

@@ -47,7 +47,7 @@ def test_a_flag_that_cannot_be_honoured_stops_start_up(repository, flag, phrase)
     assert_mentions(result.stderr, flag.split("=")[0], phrase)
 
 
-@pytest.mark.parametrize(("path", "phrase"), [("gs://bucket/models", "remote"), ("/no/such/folder", "cannot read")])
+@pytest.mark.parametrize(("path", "phrase"), [("nosuch://bucket/m", "cannot pull"), ("/no/such/folder", "cannot read")])
 def test_a_repository_must_be_a_folder(path, phrase):
     result = fail_to_start(path, "--exit-on-error=false")
     assert result.returncode == 1

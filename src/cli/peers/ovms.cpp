@@ -17,6 +17,7 @@
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
+#include "repository/remote.h"
 
 namespace portico::cli {
 namespace {
@@ -174,7 +175,7 @@ auto listeners_of(const Flags& flags) -> Result<std::vector<transport::Address>>
 
 auto complete(const CLI::App& app, Flags& flags) -> Result<void> {
   PORTICO_ASSIGN(flags.command.notes, flags.unmet.report(app));
-  PORTICO_ASSIGN(flags.command.server.sources.emplace_back(), source_of(flags));
+  PORTICO_ASSIGN(flags.command.server.sources.emplace_back(), source_of(flags).transform(remote::with_remote_entries));
   PORTICO_ASSIGN(flags.command.listeners, listeners_of(flags));
   return {};
 }

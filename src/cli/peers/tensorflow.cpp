@@ -142,7 +142,7 @@ auto choose_models(Flags& flags) -> Result<void> {
       interval_of(shorter > 0 ? shorter : std::max(flags.files_poll_seconds, flags.config_poll_seconds));
 
   const auto list = std::make_shared<tfserving::ModelList>(std::move(models));
-  server.sources.push_back({.list = [list] { return list->entries(); }});
+  server.sources.push_back({.list = [list] { return list->entries(); }, .remotes = [list] { return list->remotes(); }});
   server.tfserving.replace_models = [list](const auto& config) { return list->replace(config); };
   return {};
 }

@@ -17,6 +17,7 @@
 #include "repository/model_file.h"
 #include "repository/ovms/json_tree.h"
 #include "repository/ovms/plugin_config.h"
+#include "repository/remote.h"
 #include "repository/version_keys.h"
 #include "repository/yaml_keys.h"
 
@@ -127,11 +128,13 @@ auto read_plan(const ModelSettings& model, const fs::path& graph_folder) -> Resu
 }  // namespace
 
 auto entry_of(ModelSettings model, const fs::path& root) -> ModelEntry {
+  const std::string address = remote::is_url(model.base_path.native()) ? model.base_path.native() : "";
+  if (!address.empty()) model.base_path = remote::folder_of(address);
   const fs::path graph_folder = root / (model.base_path.empty() ? fs::path{model.spec.name} : model.base_path);
   model.base_path = root / model.base_path;
   if (model.base_path.empty()) model.base_path = ".";
 
-  ModelEntry entry{.name = model.spec.name, .watched = {model.base_path}};
+  ModelEntry entry{.name = model.spec.name, .watched = {model.base_path}, .remote = address};
   if (is_file(model.base_path)) {
     entry.watched = companion_paths(model.base_path.parent_path());
     entry.watched.push_back(model.base_path.parent_path() / mapping_file);

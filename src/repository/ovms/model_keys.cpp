@@ -22,9 +22,7 @@ using yaml::Value;
 using Kind = yaml::Node::Kind;
 
 auto read_base_path(const Value& value, ModelSettings& model) -> Result<void> {
-  PORTICO_TRY(store(model.base_path, value.name("a path")));
-  if (!value.text().contains("://")) return {};
-  return unsupported(value, "remote storage is not supported; copy or mount the model, and give its local path");
+  return store(model.base_path, value.name("a path"));
 }
 
 /// Calls `read(value, port)` for a value of the only input, or for each of an object's.

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "repository/model_entry.h"
+#include "repository/remote.h"
 #include "repository/text_proto.h"
 #include "schemas/tensorflow_serving.pb.h"
 
@@ -42,10 +43,6 @@ auto policy_of(const ModelConfig::VersionPolicy& given) -> VersionPolicy {
 }
 
 auto read_plan(const ModelConfig& model, const fs::path& folder) -> Result<ModelPlan> {
-  if (model.base_path().contains("://")) {
-    return fail(Errc::unsupported, "base_path {}: remote storage is not supported; copy or mount it",
-                quote(model.base_path()));
-  }
   PORTICO_ASSIGN(const Listing listing, list_folder(folder));
   const auto own = entry_of_folder(listing);
   if (!own) return no_model_in(listing);
@@ -83,7 +80,8 @@ auto entry_of(const ModelConfig& model, const fs::path& folder, const CommonSett
   ModelEntry entry{.name = model.name(),
                    .watched = {folder},
                    .settings = model.SerializeAsString(),
-                   .read_plan = std::bind_front(read_plan, model, folder)};
+                   .read_plan = std::bind_front(read_plan, model, folder),
+                   .remote = remote::is_url(model.base_path()) ? model.base_path() : ""};
   return with_amendment(std::move(entry), [common, logs = model.has_logging_config()](ModelSpec& spec) {
     if (logs) spec.notes.emplace_back("logging_config has no effect here: requests are not logged");
     return apply(common, spec);
@@ -126,8 +124,21 @@ auto ModelList::entries() -> Result<std::vector<ModelEntry>> {
   return entries_;
 }
 
+auto ModelList::remotes() -> std::vector<std::string> {
+  const std::scoped_lock lock{mutex_};
+  if (Clock::now() >= next_read_) read_file();
+  return owners_remotes_;
+}
+
 auto ModelList::replace(const ModelServerConfig& config) -> Result<void> {
   const std::scoped_lock lock{mutex_};
+  for (const ModelConfig& model : config.model_config_list().config()) {
+    if (!remote::is_url(model.base_path()) || std::ranges::contains(owners_folders_, resolve(model.base_path())))
+      continue;
+    return fail(Errc::permission_denied,
+                "base_path {} is remote, and a client cannot start a download; list it in the server's own config",
+                quote(model.base_path()));
+  }
   PORTICO_ASSIGN(entries_, settings_.clients_load_anything ? entries_of(config) : guarded_entries_of(config));
   return {};
 }
@@ -156,6 +167,10 @@ void ModelList::adopt(const ModelServerConfig& config) {
   owners_folders_.clear();
   for (const ModelConfig& model : config.model_config_list().config())
     owners_folders_.push_back(resolve(model.base_path()));
+  owners_remotes_.clear();
+  for (const ModelEntry& entry : *entries_) {
+    if (!entry.remote.empty()) owners_remotes_.push_back(entry.remote);
+  }
 }
 
 /// Whether it is under the config file's folder or beside one of the owner's models. Neither opens all of "/".
@@ -187,7 +202,9 @@ auto ModelList::guarded_entries_of(const ModelServerConfig& config) const -> Res
   return entries;
 }
 
-auto ModelList::resolve(const std::string& base_path) const -> fs::path { return normal(home_ / base_path); }
+auto ModelList::resolve(const std::string& base_path) const -> fs::path {
+  return normal(remote::is_url(base_path) ? remote::folder_of(base_path) : home_ / base_path);
+}
 
 auto ModelList::entries_of(const ModelServerConfig& config) const -> Result<std::vector<ModelEntry>> {
   // A file that is still being written is empty, and must not unload every model.

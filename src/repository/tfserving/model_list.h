@@ -42,6 +42,9 @@ class ModelList {
   /// As `Source::list`.
   auto entries() -> Result<std::vector<ModelEntry>>;
 
+  /// As `Source::remotes`. No client's list changes them.
+  auto remotes() -> std::vector<std::string>;
+
   /// It holds until the file changes. Unless the settings allow more, a client's models must lie beside the owner's,
   /// and only the owner's may run code.
   auto replace(const tensorflow::serving::ModelServerConfig& config) -> Result<void>;
@@ -61,6 +64,7 @@ class ModelList {
   std::mutex mutex_;
   Result<std::vector<ModelEntry>> entries_;
   std::vector<std::filesystem::path> owners_folders_;
+  std::vector<std::string> owners_remotes_;
   std::optional<Result<std::string>> file_text_;
   TimePoint next_read_ = never;
 };

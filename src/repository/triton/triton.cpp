@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "repository/folders.h"
 #include "repository/model_entry.h"
+#include "repository/remote.h"
 #include "repository/triton/model_plan.h"
 
 namespace portico::triton {
@@ -20,10 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 auto list_models(const fs::path& repository, const Options& options) -> Result<std::vector<ModelEntry>> {
-  if (repository.native().contains("://")) {
-    return fail(Errc::unsupported, "the remote repository {} is not supported; copy or mount it, and give its path",
-                quote(repository.native()));
-  }
   PORTICO_ASSIGN(const Listing listing, list_folder(repository));
   const auto is_version = [](const fs::path& folder) { return version_of_folder(folder).has_value(); };
   if (has_config(listing) && std::ranges::any_of(listing.folders, is_version)) {
@@ -64,7 +61,13 @@ auto list_all(const std::vector<fs::path>& repositories, const Options& options,
 
 auto open_repositories(std::vector<fs::path> repositories, const Options& options, bool has_namespaces) -> Source {
   const Errc clash = has_namespaces ? Errc::unsupported : Errc::invalid_argument;
-  return {.list = std::bind_front(list_all, std::move(repositories), options, clash)};
+  std::vector<std::string> addresses;
+  for (fs::path& repository : repositories) {
+    if (remote::is_url(repository.native())) repository = remote::folder_of(addresses.emplace_back(repository));
+  }
+  Source source{.list = std::bind_front(list_all, std::move(repositories), options, clash)};
+  if (!addresses.empty()) source.remotes = [addresses] { return addresses; };
+  return source;
 }
 
 auto has_config(const Listing& folder) -> bool {

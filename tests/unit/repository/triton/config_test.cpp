@@ -286,7 +286,7 @@ TEST_F(TritonConfig, ListsEveryFolderOfARepository) {
 
   write("m/config.pbtxt", "");
   EXPECT_THAT(message_of(triton::open_repositories({"m"}).list()), HasSubstr("give the folder that holds it"));
-  EXPECT_THAT(message_of(triton::open_repositories({"s3://bucket/models"}).list()), HasSubstr("remote repository"));
+  EXPECT_THAT(triton::open_repositories({"m", "s3://bucket/models"}).remotes(), ElementsAre("s3://bucket/models"));
 }
 
 }  // namespace
