@@ -1,9 +1,11 @@
 #pragma once
 
-#include "base/executor.h"
+#include <utility>
+
+#include "backend/arrival.h"
+#include "base/lane.h"
 #include "base/result.h"
-#include "serving/catalog.h"
-#include "serving/model_control.h"
+#include "serving/catalog_view.h"
 
 namespace portico {
 
@@ -20,11 +22,26 @@ struct Permissions {
 };
 
 /// All that a protocol sees of a server, which outlives its routes.
-struct ServingApi {
-  Catalog& catalog;
-  ModelControl& control;
+class ServingApi {
+ public:
+  ServingApi(Catalog& catalog, ModelControl& control, const Permissions& permitted, Lane& lane)
+      : permissions{permitted}, workers{lane}, catalog_{catalog}, control_{control} {}
+
+  auto catalog_for(Caller caller) const -> CatalogView { return {catalog_, std::move(caller)}; }
+  auto control_for(Caller caller) const -> ControlView { return {control_, std::move(caller)}; }
+  auto is_ready() const -> bool { return catalog_.is_ready(); }
+
+  auto arrival_at(const Endpoint& endpoint) const -> Arrival {
+    return times_requests ? Arrival{&endpoint, Clock::now()} : Arrival{};
+  }
+
+  bool times_requests = false;
   const Permissions& permissions;
-  Executor& workers;  ///< For decoding, and whatever else would hold up an I/O thread.
+  Lane& workers;  ///< For decoding, and whatever else would hold up an I/O thread.
+
+ private:
+  Catalog& catalog_;
+  ModelControl& control_;
 };
 
 }  // namespace portico

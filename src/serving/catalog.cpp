@@ -69,12 +69,14 @@ void Catalog::remove(const std::string& name) {
   removed = models_.extract(name);
 }
 
-auto Catalog::find(std::string_view name, std::string_view version) const -> Result<ModelHandle> {
+auto Catalog::find(std::string_view name, std::string_view version, const Grant& grant) const -> Result<ModelHandle> {
+  PORTICO_TRY(grant.check_covers(name));
   const std::shared_lock lock{mutex_};
   const auto found = models_.find(name);
   if (found == models_.end()) {
+    auto visible = std::views::keys(models_) | std::views::filter(std::bind_front(&Grant::covers, &grant));
     return fail(Errc::not_found, "there is no model {}; the models are {}", quote(name),
-                quote_all(std::views::keys(models_)));
+                quote_all(std::ranges::to<std::vector<std::string_view>>(visible)));
   }
   const ModelStatus& model = found->second;
   if (version.empty()) return find_default(name, model);
@@ -115,7 +117,7 @@ auto Catalog::size() const -> std::size_t {
 
 auto Catalog::is_ready() const -> bool {
   const std::shared_lock lock{mutex_};
-  return ready_;
+  return ready_ && !draining_.stop_requested();
 }
 
 void Catalog::mark_ready() {

@@ -5,11 +5,13 @@
 #include <map>
 #include <optional>
 #include <shared_mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/executor.h"
+#include "base/grant.h"
 #include "base/result.h"
 #include "serving/model_version.h"
 
@@ -48,7 +50,8 @@ class Catalog {
 
   /// `version` is as clients write it: a number or an alias. Empty, or 0 where there is no version 0, means the
   /// default. One that is loading or has failed is `unavailable`; one that was unloaded is `not_found`.
-  auto find(std::string_view name, std::string_view version) const -> Result<ModelHandle>;
+  auto find(std::string_view name, std::string_view version, const Grant& grant = Grant::full) const
+      -> Result<ModelHandle>;
 
   auto serving_versions(std::string_view name) const -> std::vector<std::int64_t>;
 
@@ -58,18 +61,23 @@ class Catalog {
 
   auto size() const -> std::size_t;
 
-  /// Whether the models asked for at start can answer. Once true, it stays so.
+  /// Whether the models asked for at start can answer. Once true, it stays so until the server drains.
   auto is_ready() const -> bool;
   void mark_ready();
 
   /// Runs `task` as the catalog becomes ready, or now if it is.
   void when_ready(Task task);
 
+  /// Turns readiness off for good, so that load balancers look elsewhere. Models go on answering.
+  void mark_draining() { draining_.request_stop(); }
+  auto draining() const -> std::stop_token { return draining_.get_token(); }
+
  private:
   mutable std::shared_mutex mutex_;
   ModelStatuses models_;
   bool ready_ = false;
   std::vector<Task> awaiting_ready_;
+  std::stop_source draining_;
 };
 
 /// The error, told of the model that it concerns.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/byte_queue.h"
+#include "base/caller.h"
 #include "base/clock.h"
 #include "base/result.h"
 #include "transport/compression.h"
@@ -28,9 +29,10 @@ class GrpcReceiver {
 /// its deadline or the client's leaving, it is cancelled and anything more is dropped.
 class GrpcCall {
  public:
-  GrpcCall(ReturnPath<GrpcReceiver> path, TimePoint deadline, Encoding encoding)
-      : path_{std::move(path)}, deadline_{deadline}, encoding_{encoding} {}
+  GrpcCall(ReturnPath<GrpcReceiver> path, Caller caller, TimePoint deadline, Encoding encoding)
+      : path_{std::move(path)}, caller_{std::move(caller)}, deadline_{deadline}, encoding_{encoding} {}
 
+  auto caller() const -> const Caller& { return caller_; }
   auto loop() const -> Loop& { return path_.loop(); }
   auto cancellation() const -> const std::stop_token& { return path_.gone(); }
   auto deadline() const -> TimePoint { return deadline_; }
@@ -40,12 +42,14 @@ class GrpcCall {
 
   void send(GrpcFrame frame) const;
   void finish(Result<void> status) const;
+  void refuse(const Error& error) const { finish(Failure{error}); }
 
   /// Ends a unary call.
   void reply(Result<ByteQueue> message) const;
 
  private:
   ReturnPath<GrpcReceiver> path_;
+  Caller caller_;
   TimePoint deadline_;
   Encoding encoding_;
 };

@@ -9,7 +9,9 @@
 #include "base/text.h"
 #include "transport/grpc_call.h"
 #include "transport/http2_stream.h"
+#include "transport/request_ids.h"
 #include "transport/router.h"
+#include "transport/visit.h"
 
 namespace portico::transport {
 namespace {
@@ -45,11 +47,15 @@ class UnaryReader final : public GrpcReader {
 class GrpcExchange final : public Exchange, private GrpcReceiver {
  public:
   explicit GrpcExchange(Http2Stream& stream)
-      : stream_{stream}, deframer_{stream.services()}, backlog_lease_{stream.services().budget} {}
+      : stream_{stream},
+        visit_{stream.services(), stream.link(), Carrier::grpc},
+        deframer_{stream.services()},
+        backlog_lease_{stream.services().budget} {}
 
   void start(RequestHead head) override { finish_if_failed(open(head)); }
 
   void on_data(Bytes data) override {
+    finish_if_failed(visit_.count_received(data.size()));
     if (backlog_.empty()) read_messages(data);
     if (data.empty() || stream_.has_replied()) return;
     backlog_ += as_text(data);
@@ -79,12 +85,19 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
  private:
   enum class Input { open, ended, reported };
 
-  auto open(const RequestHead& head) -> Result<void> {
+  auto admit(const RequestHead& head) -> Result<const GrpcHandler*> {
+    PORTICO_TRY(visit_.begin(head));
     if (stream_.services().protocols == Protocols::http) {
       return fail(Errc::unsupported, "this port answers no gRPC; call the server's gRPC port");
     }
-    const GrpcHandler* handler = stream_.services().router.find_grpc(head.target);
-    if (!handler) return fail(Errc::unsupported, "there is no method {}", quote(head.target));
+    const GrpcMethod* method = stream_.services().router.get().find_grpc(head.target);
+    PORTICO_TRY(method ? visit_.admit(head.headers, method->path, method->need) : visit_.identify(head.headers));
+    if (!method) return fail(Errc::unsupported, "there is no method {}", quote(head.target));
+    return &method->handler;
+  }
+
+  auto open(const RequestHead& head) -> Result<void> {
+    PORTICO_ASSIGN(const GrpcHandler* handler, admit(head));
     if (head.method != "POST") return invalid("the HTTP method is {}, expected POST", quote(head.method));
 
     TimePoint deadline = never;
@@ -98,7 +111,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
       encoding_ = *encoding;
     }
 
-    GrpcCall call{stream_.path_to<GrpcReceiver>(*this), deadline, encoding_};
+    GrpcCall call{stream_.path_to<GrpcReceiver>(*this), visit_.caller(), deadline, encoding_};
     const auto* unary = std::get_if<GrpcUnaryHandler>(handler);
     is_unary_ = unary != nullptr;
     reader_ = unary ? std::make_unique<UnaryReader>(*unary, std::move(call))
@@ -120,6 +133,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
   auto read_message(Bytes& rest) -> Result<void> {
     PORTICO_ASSIGN(auto message, deframer_.next(rest));
     if (!message) return {};
+    if (!is_unary_) PORTICO_TRY(visit_.check_key_again());
     if (!message->compressed) {
       reader_->on_message(std::move(message->payload));
     } else if (encoding_ == Encoding::identity) {
@@ -172,6 +186,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
     absl::InlinedVector<Http2Stream::Field, 6> fields{
         {":status", "200"}, {"content-type", "application/grpc"}, {"grpc-accept-encoding", "identity,deflate,gzip"}};
     if (encoding_ != Encoding::identity) fields.push_back({"grpc-encoding", name_of(encoding_)});
+    if (const std::string_view id = visit_.request_id(); !id.empty()) fields.push_back({request_id_header, id});
     return fields;
   }
 
@@ -182,6 +197,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
       return;
     }
     if (!std::exchange(has_sent_headers_, true)) stream_.send_headers(reply_headers());
+    visit_.count_sent(frame.message.size());
     stream_.send_data(as_text(std::as_bytes(std::span{frame.prefix})), std::move(frame.message));
     resume_later();
   }
@@ -192,11 +208,12 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
     if (!status) trailers.push_back({"grpc-message", encode_grpc_message(status.error().message)});
     if (has_sent_headers_) {
       stream_.end_reply(std::move(trailers));
-      return;
+    } else {
+      auto fields = reply_headers();
+      for (const auto& [name, value] : trailers) fields.push_back({name, value});
+      stream_.send_headers_only(fields);
     }
-    auto fields = reply_headers();
-    for (const auto& [name, value] : trailers) fields.push_back({name, value});
-    stream_.send_headers_only(fields);
+    visit_.end(status);
   }
 
   void finish_if_failed(const Result<void>& outcome) {
@@ -204,6 +221,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
   }
 
   Http2Stream& stream_;
+  Visit visit_;
   GrpcDeframer deframer_;
   std::string backlog_;
   Lease backlog_lease_;

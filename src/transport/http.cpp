@@ -8,12 +8,12 @@
 #include "base/text.h"
 
 namespace portico::transport {
-namespace {
 
 auto status_of(Errc code) -> int {
   // clang-format off
   switch (code) {
     case Errc::invalid_argument:  return 400;
+    case Errc::unauthenticated:   return 401;
     case Errc::not_found:         return 404;
     case Errc::permission_denied: return 403;
     case Errc::too_large:         return 413;
@@ -27,7 +27,22 @@ auto status_of(Errc code) -> int {
   std::unreachable();
 }
 
-}  // namespace
+auto cause_of(int status) -> std::optional<Errc> {
+  if (status < 400) return std::nullopt;
+  // clang-format off
+  switch (status) {
+    case 401:           return Errc::unauthenticated;
+    case 403:           return Errc::permission_denied;
+    case 404: case 405: return Errc::not_found;
+    case 408: case 504: return Errc::deadline_exceeded;
+    case 413: case 431: return Errc::too_large;
+    case 499:           return Errc::cancelled;
+    case 501:           return Errc::unsupported;
+    case 503:           return Errc::unavailable;
+    default:            return status < 500 ? Errc::invalid_argument : Errc::internal;
+  }
+  // clang-format on
+}
 
 auto percent_decode(std::string_view text) -> std::string {
   std::string decoded;
@@ -59,14 +74,13 @@ auto error_response(int status, std::string_view message) -> HttpResponse {
   std::string json = R"({"error":)";
   append_json_string(json, as_utf8(message));
   json += '}';
-  return {.status = status, .body = ByteQueue{std::move(json)}};
-}
-
-auto error_response(const Error& error) -> HttpResponse {
-  HttpResponse response = error_response(status_of(error.code), error.message);
-  if (error.code == Errc::unavailable) response.headers.push_back({"Retry-After", "1"});
+  HttpResponse response{.status = status, .body = ByteQueue{std::move(json)}};
+  if (status == 401) response.headers.push_back({"WWW-Authenticate", "Bearer"});
+  if (status == 503) response.headers.push_back(retry_after());
   return response;
 }
+
+auto error_response(const Error& error) -> HttpResponse { return error_response(status_of(error.code), error.message); }
 
 void HttpResponder::respond(HttpResponse response) const {
   // Binary tensors barely shrink, and some clients read errors without decompressing them.

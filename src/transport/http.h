@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/byte_queue.h"
+#include "base/caller.h"
 #include "base/result.h"
 #include "transport/compression.h"
 #include "transport/headers.h"
@@ -36,7 +37,7 @@ struct HttpRequest {
 
 struct HeaderField {
   std::string_view name;  ///< A literal.
-  std::string value;      ///< Never a client's text.
+  std::string value;      ///< A client's text only if that is all printable ASCII.
 };
 
 inline constexpr std::string_view json_type = "application/json";
@@ -48,6 +49,14 @@ struct HttpResponse {
   std::vector<HeaderField> headers;
   ByteQueue body;
 };
+
+auto status_of(Errc code) -> int;
+
+/// The nearest to a status, if that is of a failure.
+auto cause_of(int status) -> std::optional<Errc>;
+
+/// Every 503 carries it.
+inline auto retry_after() -> HeaderField { return {"Retry-After", "1"}; }
 
 /// `{"error": message}`.
 auto error_response(int status, std::string_view message) -> HttpResponse;
@@ -65,16 +74,20 @@ class HttpReceiver {
 /// Answers one request, exactly once, from any thread. The answer is dropped if the client has left.
 class HttpResponder {
  public:
-  HttpResponder(ReturnPath<HttpReceiver> path, Encoding accepted) : path_{std::move(path)}, accepted_{accepted} {}
+  HttpResponder(ReturnPath<HttpReceiver> path, Caller caller, Encoding accepted)
+      : path_{std::move(path)}, caller_{std::move(caller)}, accepted_{accepted} {}
 
+  auto caller() const -> const Caller& { return caller_; }
   auto loop() const -> Loop& { return path_.loop(); }
   auto cancellation() const -> const std::stop_token& { return path_.gone(); }
 
   /// Compresses text on the calling thread, if the client asked for that.
   void respond(HttpResponse response) const;
+  void refuse(const Error& error) const { respond(error_response(error)); }
 
  private:
   ReturnPath<HttpReceiver> path_;
+  Caller caller_;
   Encoding accepted_;
 };
 

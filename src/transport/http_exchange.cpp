@@ -13,12 +13,13 @@ namespace {
 /// A plain HTTP request on an HTTP/2 stream.
 class HttpExchange final : public Exchange, private HttpReceiver {
  public:
-  explicit HttpExchange(Http2Stream& stream) : stream_{stream} {}
+  explicit HttpExchange(Http2Stream& stream)
+      : stream_{stream}, visit_{stream.services(), stream.link(), Carrier::http2} {}
 
   void start(RequestHead head) override {
     omits_body_ = head.method == "HEAD";
     const auto length = head.headers.find("content-length").and_then(parse_number<std::size_t>);
-    auto upload = HttpUpload::begin(std::move(head), length, stream_.services());
+    auto upload = HttpUpload::begin(std::move(head), length, stream_.services(), visit_);
     if (upload) {
       upload_ = *std::move(upload);
     } else {
@@ -27,7 +28,7 @@ class HttpExchange final : public Exchange, private HttpReceiver {
   }
 
   void on_data(Bytes data) override {
-    if (const auto accepted = upload_->body().append(data)) {
+    if (const auto accepted = upload_->append(data)) {
       stream_.grant(data.size());
     } else {
       on_response(error_response(accepted.error()));
@@ -48,6 +49,7 @@ class HttpExchange final : public Exchange, private HttpReceiver {
  private:
   void on_response(HttpResponse response) override {
     upload_.reset();
+    visit_.end(response);
     const std::string status = std::to_string(response.status);
     const std::string length = std::to_string(response.body.size());
     std::vector<Http2Stream::Field> fields{
@@ -64,6 +66,7 @@ class HttpExchange final : public Exchange, private HttpReceiver {
   }
 
   Http2Stream& stream_;
+  Visit visit_;
   std::optional<HttpUpload> upload_;
   bool omits_body_ = false;
 };

@@ -4,23 +4,43 @@
 #include <utility>
 
 #include "base/text.h"
+#include "transport/cors.h"
 
 namespace portico::transport {
+namespace {
 
-HttpUpload::HttpUpload(RequestHead&& head, Router::Match match, Encoding encoding, const Services& services)
+/// The route, if the caller may use it.
+auto admit(const RequestHead& head, const Services& services, Visit& visit)
+    -> std::expected<Router::Match, HttpResponse> {
+  const auto refuse = [](const Result<void>& checked) { return std::unexpected{error_response(checked.error())}; };
+  if (const auto begun = visit.begin(head); !begun) return refuse(begun);
+  if (services.protocols == Protocols::grpc) {
+    return std::unexpected{error_response(404, "this port answers only gRPC; call the server's HTTP port")};
+  }
+  if (visit.is_from_allowed_origin() && is_preflight(head)) {
+    return std::unexpected{answer_preflight(head.headers, services.cors)};
+  }
+  auto match = services.router.get().match(head.method, head.path(), head.headers.find("accept").value_or(""));
+  const auto admitted =
+      match ? visit.admit(head.headers, match->route->pattern, match->route->need) : visit.identify(head.headers);
+  if (!admitted) return refuse(admitted);
+  return match;
+}
+
+}  // namespace
+
+HttpUpload::HttpUpload(RequestHead&& head, Router::Match match, Encoding encoding, const Services& services,
+                       Visit& visit)
     : services_{&services},
+      visit_{&visit},
       head_{std::move(head)},
       match_{std::move(match)},
       encoding_{encoding},
       body_{services, binary_offset()} {}
 
-auto HttpUpload::begin(RequestHead head, std::optional<std::size_t> content_length, const Services& services)
-    -> std::expected<HttpUpload, HttpResponse> {
-  if (services.protocols == Protocols::grpc) {
-    return std::unexpected{error_response(404, "this port answers only gRPC; call the server's HTTP port")};
-  }
-  auto match = services.router.match(head.method, head.path());
-  if (!match) return std::unexpected{std::move(match).error()};
+auto HttpUpload::begin(RequestHead head, std::optional<std::size_t> content_length, const Services& services,
+                       Visit& visit) -> std::expected<HttpUpload, HttpResponse> {
+  PORTICO_ASSIGN(Router::Match match, admit(head, services, visit));
 
   const auto declared = head.headers.find("content-encoding");
   const auto encoding = declared ? encoding_named(*declared) : Encoding::identity;
@@ -31,11 +51,25 @@ auto HttpUpload::begin(RequestHead head, std::optional<std::size_t> content_leng
     return std::unexpected{std::move(refusal)};
   }
 
-  HttpUpload upload{std::move(head), *std::move(match), *encoding, services};
+  HttpUpload upload{std::move(head), std::move(match), *encoding, services, visit};
   if (content_length) {
-    if (auto room = upload.body_.expect(*content_length); !room) return std::unexpected{error_response(room.error())};
+    if (const auto room = upload.expect(*content_length); !room) return std::unexpected{error_response(room.error())};
   }
   return upload;
+}
+
+auto HttpUpload::expect(std::size_t size) -> Result<void> {
+  constexpr std::size_t largest_read_unasked = 32UZ << 10;
+  is_sized_ = true;
+  PORTICO_TRY(visit_->count_received(size));
+  PORTICO_TRY(body_.expect(size));
+  const auto& check_room = match_.route->check_room;
+  return size > largest_read_unasked && check_room ? check_room(match_.captures, visit_->caller()) : Result<void>{};
+}
+
+auto HttpUpload::append(Bytes part) -> Result<void> {
+  if (!is_sized_) PORTICO_TRY(visit_->count_received(part.size()));
+  return body_.append(part);
 }
 
 auto HttpUpload::binary_offset() const -> std::size_t {
@@ -60,7 +94,7 @@ void HttpUpload::dispatch(ReturnPath<HttpReceiver> path) && {
 
 void HttpUpload::call_handler(Result<Payload> body, ReturnPath<HttpReceiver> path) {
   const Encoding accepted = head_.headers.find("accept-encoding").transform(preferred_encoding).value_or(Encoding{});
-  HttpResponder responder{std::move(path), accepted};
+  HttpResponder responder{std::move(path), visit_->caller(), accepted};
   if (!body) {
     responder.respond(error_response(body.error()));
     return;

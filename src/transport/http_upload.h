@@ -8,15 +8,19 @@
 #include "transport/intake.h"
 #include "transport/router.h"
 #include "transport/services.h"
+#include "transport/visit.h"
 
 namespace portico::transport {
 
 /// An HTTP request between the arrival of its head and the call of its handler, under either version of HTTP.
 class HttpUpload {
  public:
-  /// Gives the refusal to send if the head alone rules the request out.
-  static auto begin(RequestHead head, std::optional<std::size_t> content_length, const Services& services)
+  /// Begins the visit. Gives the response to send if the head alone settles the request.
+  static auto begin(RequestHead head, std::optional<std::size_t> content_length, const Services& services, Visit& visit)
       -> std::expected<HttpUpload, HttpResponse>;
+
+  /// Takes the next part of the body.
+  auto append(Bytes part) -> Result<void>;
 
   auto body() -> Intake& { return body_; }
   auto bytes_due() const -> std::size_t { return body_.missing(); }
@@ -25,12 +29,15 @@ class HttpUpload {
   void dispatch(ReturnPath<HttpReceiver> path) &&;
 
  private:
-  HttpUpload(RequestHead&& head, Router::Match match, Encoding encoding, const Services& services);
+  HttpUpload(RequestHead&& head, Router::Match match, Encoding encoding, const Services& services, Visit& visit);
 
+  auto expect(std::size_t size) -> Result<void>;
   auto binary_offset() const -> std::size_t;
   void call_handler(Result<Payload> body, ReturnPath<HttpReceiver> path);
 
   const Services* services_;
+  Visit* visit_;  // Valid whenever the client is still there.
+  bool is_sized_ = false;
   RequestHead head_;
   Router::Match match_;
   Encoding encoding_;

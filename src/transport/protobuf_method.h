@@ -30,12 +30,13 @@ auto serialize_message(const Message& message) -> ByteQueue {
   return ByteQueue{message.SerializeAsString()};
 }
 
-/// Wraps `answer`, which takes a `const Message&` and returns a `Result` of the reply.
+/// Wraps `answer`, which takes a `const Message&` and the caller, and returns a `Result` of the reply.
 template <class Message, class Answer>
 auto unary_method(Answer answer) -> GrpcUnaryHandler {
   return [answer = std::move(answer)](const Payload& payload, const GrpcCall& call) {
-    call.reply(parse_message<Message>(payload).and_then(answer).transform(
-        [](const auto& reply) { return serialize_message(reply); }));
+    call.reply(parse_message<Message>(payload)
+                   .and_then([&](const Message& request) { return answer(request, call.caller()); })
+                   .transform([](const auto& reply) { return serialize_message(reply); }));
   };
 }
 

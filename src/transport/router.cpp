@@ -37,16 +37,25 @@ auto capture(std::string_view pattern, std::string_view path) -> std::optional<s
 
 }  // namespace
 
-auto Router::match(std::string_view method, std::string_view path) const -> std::expected<Match, HttpResponse> {
+void Router::add_grpc(const std::string& path, GrpcHandler handler) {
+  add_grpc(Need::administration_of_all_models, path, std::move(handler));
+}
+
+void Router::add_grpc(Need need, const std::string& path, GrpcHandler handler) {
+  methods_.emplace(path, GrpcMethod{path, std::move(handler), need});
+}
+
+auto Router::match(std::string_view method, std::string_view path, std::string_view accept) const
+    -> std::expected<Match, HttpResponse> {
   const std::string_view wanted = method == "HEAD" ? "GET" : method;
   for (const HttpRoute& route : routes_) {
-    if (route.method != wanted) continue;
+    if (route.method != wanted || !accept.contains(route.only_if_accepts)) continue;
     if (auto captures = capture(route.pattern, path)) return Match{&route, *std::move(captures)};
   }
 
   std::string allowed;
   for (const HttpRoute& route : routes_) {
-    if (route.pattern != any_path && capture(route.pattern, path))
+    if (route.pattern != any_path && route.only_if_accepts.empty() && capture(route.pattern, path))
       allowed += (allowed.empty() ? "" : ", ") + route.method;
   }
   if (allowed.empty()) return std::unexpected{error_response(404, std::format("there is no route {}", quote(path)))};
@@ -55,7 +64,7 @@ auto Router::match(std::string_view method, std::string_view path) const -> std:
   return std::unexpected{std::move(refusal)};
 }
 
-auto Router::find_grpc(std::string_view path) const -> const GrpcHandler* {
+auto Router::find_grpc(std::string_view path) const -> const GrpcMethod* {
   const auto method = methods_.find(path);
   return method == methods_.end() ? nullptr : &method->second;
 }

@@ -4,11 +4,13 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/grant.h"
 #include "transport/grpc_call.h"
 #include "transport/http.h"
 
@@ -27,9 +29,24 @@ struct HttpRoute {
 
   /// A header that gives the offset in the body where binary data starts. That byte is aligned.
   std::string_view binary_offset_header;
+
+  /// A media type. If there is one, the route fits only a request whose Accept header names it.
+  std::string_view only_if_accepts;
+
+  /// Asked before a large body is read, so that a request for which there is no room costs little to refuse.
+  std::function<Result<void>(std::span<const std::string> captures, const Caller&)> check_room;
+
+  Need need = Need::administration_of_all_models;
+};
+
+struct GrpcMethod {
+  std::string path;  ///< "/package.Service/Method".
+  GrpcHandler handler;
+  Need need;
 };
 
 /// The table of everything that a server answers. Fill it before serving; it is only read afterwards.
+/// A route that does not say what it needs is closed to all but the strongest keys.
 class Router {
  public:
   struct Match {
@@ -38,21 +55,26 @@ class Router {
   };
 
   void add(HttpRoute route) { routes_.push_back(std::move(route)); }
+  void add(Need need, HttpRoute route) { routes_.emplace_back(std::move(route)).need = need; }
 
-  /// `path` is "/package.Service/Method".
-  void add_grpc(std::string path, GrpcHandler handler) { methods_.emplace(std::move(path), std::move(handler)); }
+  void add_grpc(const std::string& path, GrpcHandler handler);
+  void add_grpc(Need need, const std::string& path, GrpcHandler handler);
 
   /// The first route that fits, or the 404 or 405 to send. GET routes answer HEAD, and a last slash is ignored.
-  auto match(std::string_view method, std::string_view path) const -> std::expected<Match, HttpResponse>;
+  auto match(std::string_view method, std::string_view path, std::string_view accept = {}) const
+      -> std::expected<Match, HttpResponse>;
 
-  auto find_grpc(std::string_view path) const -> const GrpcHandler*;
+  auto find_grpc(std::string_view path) const -> const GrpcMethod*;
+
+  auto routes() const -> const std::vector<HttpRoute>& { return routes_; }
+  auto grpc_methods() const -> const std::map<std::string, GrpcMethod, std::less<>>& { return methods_; }
 
   /// The full names of the gRPC services, sorted.
   auto grpc_services() const -> std::vector<std::string>;
 
  private:
   std::vector<HttpRoute> routes_;
-  std::map<std::string, GrpcHandler, std::less<>> methods_;
+  std::map<std::string, GrpcMethod, std::less<>> methods_;
 };
 
 }  // namespace portico::transport

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <functional>
+#include <optional>
+#include <stop_token>
 #include <utility>
 
 #include "protocols/admin/admin.h"
@@ -41,10 +44,16 @@ class Watch final : public transport::GrpcReader {
       call_.finish(Failure{request.error()});
       return;
     }
+    has_said_stopping_ = catalog_.draining().stop_requested();
     const Status status = status_of(request->service(), router_, catalog_);
     send(call_, status);
     if (status == HealthCheckResponse::NOT_SERVING) {
-      catalog_.when_ready([call = call_] { send(call, HealthCheckResponse::SERVING); });
+      catalog_.when_ready([call = call_, draining = catalog_.draining()] {
+        if (!draining.stop_requested()) send(call, HealthCheckResponse::SERVING);
+      });
+    }
+    if (status != HealthCheckResponse::SERVICE_UNKNOWN) {
+      on_draining_.emplace(catalog_.draining(), [this] { path().post(std::mem_fn(&Watch::say_stopping)); });
     }
   }
 
@@ -53,28 +62,36 @@ class Watch final : public transport::GrpcReader {
   }
 
   void on_drain() override {
-    send(call_, HealthCheckResponse::NOT_SERVING);
+    say_stopping();
     call_.finish(transport::server_stopping());
   }
 
  private:
+  auto path() -> transport::ReturnPath<Watch> { return {call_.loop(), *this, call_.cancellation()}; }
+
+  void say_stopping() {
+    if (!std::exchange(has_said_stopping_, true)) send(call_, HealthCheckResponse::NOT_SERVING);
+  }
+
   GrpcCall call_;
   const transport::Router& router_;
   Catalog& catalog_;
   bool has_asked_ = false;
+  bool has_said_stopping_ = false;
+  std::optional<std::stop_callback<Task>> on_draining_;
 };
 
 }  // namespace
 
 void add_grpc_health(transport::Router& router, Catalog& catalog) {
-  const auto check = [&](const HealthCheckRequest& request) -> Result<HealthCheckResponse> {
+  const auto check = [&](const HealthCheckRequest& request, const Caller&) -> Result<HealthCheckResponse> {
     const Status status = status_of(request.service(), router, catalog);
     if (status != HealthCheckResponse::SERVICE_UNKNOWN) return report(status);
     return fail(Errc::not_found, "there is no service {}; the services are {}", quote(request.service()),
                 quote_all(router.grpc_services()));
   };
-  router.add_grpc("/grpc.health.v1.Health/Check", transport::unary_method<HealthCheckRequest>(check));
-  router.add_grpc("/grpc.health.v1.Health/Watch", [&](const transport::Headers&, GrpcCall call) {
+  router.add_grpc(Need::nothing, "/grpc.health.v1.Health/Check", transport::unary_method<HealthCheckRequest>(check));
+  router.add_grpc(Need::nothing, "/grpc.health.v1.Health/Watch", [&](const transport::Headers&, GrpcCall call) {
     return std::make_unique<Watch>(std::move(call), router, catalog);
   });
 }

@@ -89,7 +89,7 @@ class Reflection final : public transport::GrpcReader {
 void add_grpc_reflection(transport::Router& router) {
   for (const char* path : {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
                            "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"}) {
-    router.add_grpc(path, [&](const transport::Headers&, transport::GrpcCall call) {
+    router.add_grpc(Need::inference, path, [&](const transport::Headers&, transport::GrpcCall call) {
       return std::make_unique<Reflection>(std::move(call), router);
     });
   }

@@ -24,8 +24,8 @@ struct SplitRequest {
 auto split_request(Bytes message) -> Result<SplitRequest>;
 
 /// Fills in `inference`. Its id is set even if decoding fails later. The lease grows by what decoding allocates.
-auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, Inference& inference)
-    -> Result<void>;
+auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, const Caller& caller,
+                 Inference& inference) -> Result<void>;
 
 /// A ModelInferResponse.
 auto encode_grpc(const ModelVersion& model, const ReplyForm& form, const Response& response) -> ByteQueue;

@@ -198,8 +198,8 @@ auto split_request(Bytes message) -> Result<SplitRequest> {
   return split;
 }
 
-auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, Inference& inference)
-    -> Result<void> {
+auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, const Caller& caller,
+                 Inference& inference) -> Result<void> {
   Lease parsed{message.lease.budget()};
   if (split.described_size > largest_decoded_on_loop) {
     for (const Bytes fields : split.described)
@@ -213,8 +213,10 @@ auto decode_grpc(transport::Payload& message, const SplitRequest& split, const S
   }
 
   inference.form.id = wire.id();
-  PORTICO_ASSIGN(inference.model, services.catalog.find(wire.model_name(), wire.model_version()));
-  return decode_fields(wire, split.raw, message, services.regions, inference).transform_error([&](const Error& error) {
+  carry_id(inference, caller);
+  PORTICO_ASSIGN(inference.model, services.catalog_for(caller).find(wire.model_name(), wire.model_version()));
+  const Regions& regions = services.regions_for(caller);
+  return decode_fields(wire, split.raw, message, regions, inference).transform_error([&](const Error& error) {
     return refusal(*inference.model, error);
   });
 }

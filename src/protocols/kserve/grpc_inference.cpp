@@ -20,12 +20,13 @@ struct UnaryReplier {
 }  // namespace
 
 void add_grpc_inference(transport::Router& router, const SharedServices& services) {
-  router.add_grpc(grpc_path("ModelInfer"), [services](transport::Payload message, GrpcCall call) {
+  router.add_grpc(Need::inference, grpc_path("ModelInfer"), [services](transport::Payload message, GrpcCall call) {
     infer(*services, std::move(message), UnaryReplier{std::move(call)});
   });
-  router.add_grpc(grpc_path("ModelStreamInfer"), [services](const transport::Headers& metadata, GrpcCall call) {
-    return open_inference_stream(*services, metadata, std::move(call));
-  });
+  router.add_grpc(Need::inference, grpc_path("ModelStreamInfer"),
+                  [services](const transport::Headers& metadata, GrpcCall call) {
+                    return open_inference_stream(*services, metadata, std::move(call));
+                  });
 }
 
 }  // namespace portico::kserve

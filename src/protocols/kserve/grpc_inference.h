@@ -30,7 +30,7 @@ void infer(const Services& services, transport::Payload message, Replier replier
     Inference inference{.request = {.deadline = call.deadline(),
                                     .cancellation = call.cancellation(),
                                     .caller_loop = is_small ? &call.loop() : nullptr}};
-    if (const auto decoded = decode_grpc(message, split, services, inference); !decoded) {
+    if (const auto decoded = decode_grpc(message, split, services, call.caller(), inference); !decoded) {
       replier.refuse(inference.form.id, decoded.error());
       return;
     }

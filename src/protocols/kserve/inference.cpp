@@ -95,11 +95,6 @@ auto parse_datatype(std::string_view name) -> Result<DType> {
 auto about_input(std::string_view name, const Error& error) -> Error { return error.within("input " + quote(name)); }
 auto about_output(std::string_view name, const Error& error) -> Error { return error.within("output " + quote(name)); }
 
-auto refusal(const ModelVersion& model, const Error& error) -> Error {
-  model.count_refusal();
-  return about_model(model.spec.name, error);
-}
-
 auto defer_input(DType type, Shape shape, Window window, Inference& inference) -> Result<Tensor> {
   PORTICO_ASSIGN(const std::size_t count, checked_element_count(shape));
   if (const std::size_t size = count * width_of(type); type != DType::bytes && size != window.size) {
@@ -108,6 +103,12 @@ auto defer_input(DType type, Shape shape, Window window, Inference& inference) -
   }
   inference.deferred.push_back({inference.request.inputs.size(), std::move(window)});
   return Tensor{type, std::move(shape)};
+}
+
+void carry_id(Inference& inference, const Caller& caller) {
+  const std::string_view id = inference.form.id;
+  caller.note_inference_id(id);
+  inference.request.id = id.empty() ? caller.request_id() : id;
 }
 
 auto check_form(const Inference& inference) -> Result<void> {
@@ -152,7 +153,6 @@ auto shape_reply(Result<Response> answer, const ModelVersion& model, ReplyForm& 
 void detail::prepare(Inference& inference) {
   apply_timeout(inference);
   ReplyForm& form = inference.form;
-  if (!form.id.empty()) inference.request.id = form.id;
   for (auto&& [output, wanted] : std::views::zip(form.outputs, inference.request.outputs)) output.name = wanted.name;
 }
 

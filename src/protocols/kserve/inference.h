@@ -14,8 +14,10 @@
 #include <vector>
 
 #include "base/byte_budget.h"
+#include "base/caller.h"
 #include "protocols/kserve/regions.h"
 #include "serving/catalog.h"
+#include "serving/decoding.h"
 #include "serving/single_response.h"
 
 namespace portico::kserve {
@@ -23,8 +25,7 @@ namespace portico::kserve {
 /// Inputs, outputs or parameters in one request. Each costs far more to hold than to send.
 inline constexpr std::size_t most_entries = 16384;
 
-// More than this would hold up an I/O thread's other connections: bytes to parse, to copy, and to check.
-inline constexpr std::size_t largest_decoded_on_loop = 32UZ << 10;
+// More than this would hold up an I/O thread's other connections: bytes to copy, and to check.
 inline constexpr std::size_t largest_copied_on_loop = 256UZ << 10;
 inline constexpr std::size_t largest_checked_on_loop = 4UZ << 20;
 
@@ -83,11 +84,11 @@ auto parse_datatype(std::string_view name) -> Result<DType>;
 auto about_input(std::string_view name, const Error& error) -> Error;
 auto about_output(std::string_view name, const Error& error) -> Error;
 
-/// The error for a request that will not be submitted. It is counted among the model's failures.
-auto refusal(const ModelVersion& model, const Error& error) -> Error;
-
 /// A tensor with no data yet, which must become the request's next input. `submit` fills it from the window.
 auto defer_input(DType type, Shape shape, Window window, Inference& inference) -> Result<Tensor>;
+
+/// Gives the request the id in its message, or else the one in its headers.
+void carry_id(Inference& inference, const Caller& caller);
 
 /// Whether the outputs can be given in the form asked for.
 auto check_form(const Inference& inference) -> Result<void>;

@@ -12,7 +12,9 @@ using transport::HttpRequest;
 using transport::HttpResponder;
 
 void decode_and_submit(const Services& services, HttpRequest& request, Inference& inference, HttpResponder responder) {
-  if (const auto decoded = decode_rest(request, services.regions, inference); !decoded) {
+  const auto decoded = decode_rest(request, services.regions_for(responder.caller()), inference);
+  carry_id(inference, responder.caller());
+  if (!decoded) {
     responder.respond(error_response(refusal(*inference.model, decoded.error())));
     return;
   }
@@ -25,7 +27,7 @@ void decode_and_submit(const Services& services, HttpRequest& request, Inference
 
 void infer(const Services& services, HttpRequest& request, HttpResponder responder) {
   const std::string_view version = request.captures.size() > 1 ? request.captures[1] : std::string_view{};
-  auto model = services.catalog.find(request.captures[0], version);
+  auto model = services.catalog_for(responder.caller()).find(request.captures[0], version);
   if (!model) {
     responder.respond(error_response(model.error()));
     return;
@@ -50,8 +52,8 @@ void add_rest_inference(transport::Router& router, const SharedServices& service
   const auto handler = [services](HttpRequest request, HttpResponder responder) {
     infer(*services, request, std::move(responder));
   };
-  router.add({"POST", "/v2/models/{name}/infer", handler, json_size_header});
-  router.add({"POST", "/v2/models/{name}/versions/{version}/infer", handler, json_size_header});
+  router.add(Need::inference, {"POST", "/v2/models/{name}/infer", handler, json_size_header});
+  router.add(Need::inference, {"POST", "/v2/models/{name}/versions/{version}/infer", handler, json_size_header});
 }
 
 }  // namespace portico::kserve

@@ -12,9 +12,18 @@ namespace portico::kserve {
 
 /// The server, and what this protocol's clients have told it.
 struct Services : ServingApi {
-  explicit Services(const ServingApi& api) : ServingApi{api}, regions{api.permissions.shared_memory} {}
+  explicit Services(const ServingApi& api) : ServingApi{api}, regions_{api.permissions.shared_memory} {}
 
-  Regions regions;
+  /// Any client can read any region through a model, so they are closed to a key that is only for some models.
+  auto regions_for(const Caller& caller) -> Regions& { return caller.grant().all_models ? regions_ : closed_regions_; }
+  auto regions_for(const Caller& caller) const -> const Regions& {
+    return caller.grant().all_models ? regions_ : closed_regions_;
+  }
+
+ private:
+  Result<void> closed_ = fail(Errc::permission_denied, "shared memory needs an API key that is for all models");
+  Regions regions_;
+  Regions closed_regions_{closed_};
 };
 
 /// Every route holds one, and only lends it to its requests.

@@ -153,29 +153,34 @@ auto with_answers(ByteQueue reply, const ModelVersion& model, std::span<Instance
   return reply;
 }
 
-void predict(const Services& services, Payload message, GrpcCall caller, Executor* loop) {
+void predict(const Services& services, Payload message, GrpcCall grpc, Executor* loop) {
   ByteQueue reply = wire::begin_message();
   const auto target = read_target(message.bytes, reply);
   if (!target) {
-    caller.reply(with_error(std::move(reply), code_of(target.error()), target.error()));
+    grpc.reply(with_error(std::move(reply), code_of(target.error()), target.error()));
     return;
   }
   const std::string version = target->version == 0 ? std::string{} : std::to_string(target->version);
-  auto method = Method::find(services.catalog, target->servable, version, target->method);
+  auto method = Method::find(services.catalog_for(grpc.caller()), target->servable, version, target->method);
+  if (!method && method.error().code == Errc::permission_denied) {
+    grpc.finish(Failure{method.error()});
+    return;
+  }
   if (!method) {
     const Error& error = method.error();
     const Code code = error.code == Errc::unavailable ? Code::servable_unavailable : code_of(error);
-    caller.reply(with_error(std::move(reply), code, error));
+    grpc.reply(with_error(std::move(reply), code, error));
     return;
   }
 
-  Call call{*std::move(method), std::move(message.lease), caller.deadline(), caller.cancellation()};
+  Call call{*std::move(method), std::move(message.lease), grpc.deadline(), grpc.cancellation(),
+            std::string{grpc.caller().request_id()}};
   if (const auto read = read_instances(message.bytes, call); !read) {
-    caller.reply(with_error(std::move(reply), code_of(read.error()), refusal(call.method.model(), read.error())));
+    grpc.reply(with_error(std::move(reply), code_of(read.error()), refusal(call.method.model(), read.error())));
     return;
   }
-  run(std::move(call), loop, services, [caller = std::move(caller), reply = std::move(reply)](Call& done) mutable {
-    caller.reply(with_answers(std::move(reply), done.method.model(), std::span{done.instances}));
+  run(std::move(call), loop, services, [grpc = std::move(grpc), reply = std::move(reply)](Call& done) mutable {
+    grpc.reply(with_answers(std::move(reply), done.method.model(), std::span{done.instances}));
   });
 }
 
@@ -191,7 +196,8 @@ void add_instance_grpc(transport::Router& router, const Services& services) {
                       predict(services, std::move(message), std::move(call), caller_loop);
                     });
   };
-  router.add_grpc(std::format("/{}/Predict", PredictRequest::descriptor()->file()->service(0)->full_name()), handler);
+  router.add_grpc(Need::inference,
+                  std::format("/{}/Predict", PredictRequest::descriptor()->file()->service(0)->full_name()), handler);
 }
 
 }  // namespace portico::mindspore

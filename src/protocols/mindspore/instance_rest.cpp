@@ -162,7 +162,7 @@ auto wrong_route(const transport::RequestHead& head) -> Failure {
 }
 
 /// The last segment of the path ends with ":METHOD".
-auto find_method(const Catalog& catalog, const HttpRequest& request) -> Result<Method> {
+auto find_method(const CatalogView& catalog, const HttpRequest& request) -> Result<Method> {
   const std::string_view last = request.captures.back();
   const std::size_t colon = last.rfind(':');
   if (colon == std::string_view::npos || request.head.method != "POST") return wrong_route(request.head);
@@ -182,12 +182,13 @@ void predict(const Services& services, Bytes body, Call call, HttpResponder resp
 }
 
 void accept(const Services& services, HttpRequest request, HttpResponder responder) {
-  auto method = find_method(services.catalog, request);
+  auto method = find_method(services.catalog_for(responder.caller()), request);
   if (!method) {
     responder.respond(error_reply(error_key, method.error()));
     return;
   }
-  Call call{*std::move(method), std::move(request.body.lease), never, responder.cancellation()};
+  Call call{*std::move(method), std::move(request.body.lease), never, responder.cancellation(),
+            std::string{responder.caller().request_id()}};
   const std::size_t size = request.body.bytes.view.size();
   Executor& loop = responder.loop();
   decode_promptly(size, loop, services.workers,
@@ -205,8 +206,8 @@ void add_instance_rest(transport::Router& router, const Services& services) {
     accept(services, std::move(request), std::move(responder));
   };
   for (const char* method : {"POST", "GET"}) {  // A GET is told, in this protocol's form, to be a POST.
-    router.add({method, "/model/{name:method}", handler});
-    router.add({method, "/model/{name}/version/{number:method}", handler});
+    router.add(Need::inference, {method, "/model/{name:method}", handler});
+    router.add(Need::inference, {method, "/model/{name}/version/{number:method}", handler});
   }
 }
 

@@ -57,6 +57,7 @@ class Run : public std::enable_shared_from_this<Run> {
                     .inputs = *std::move(call_.instances[index]),
                     .deadline = call_.deadline,
                     .cancellation = call_.cancellation,
+                    .id = call_.id,
                     .caller_loop = loop};
     Lease padding{call_.lease.budget()};
     const auto fit = method.fit_inputs(request.inputs, padding);

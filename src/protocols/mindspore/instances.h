@@ -7,6 +7,7 @@
 #include <functional>
 #include <span>
 #include <stop_token>
+#include <string>
 
 #include <absl/container/inlined_vector.h>
 
@@ -24,6 +25,7 @@ struct Call {
   Lease lease;  ///< For the request and its instances.
   TimePoint deadline = never;
   std::stop_token cancellation;
+  std::string id;
   absl::InlinedVector<Instance, 1> instances;
 
   /// Adds an instance, whose inputs `read(inputs)` puts in their places in the signature, with their names.

@@ -110,8 +110,8 @@ void remove_rows(Tensor& tensor, std::int64_t rows) {
 Method::Method(ModelHandle model, const std::string& signature_name, const Signature& signature)
     : model_{std::move(model)}, signature_name_{&signature_name}, signature_{&signature} {}
 
-auto Method::find(const Catalog& catalog, std::string_view servable, std::string_view version, std::string_view name)
-    -> Result<Method> {
+auto Method::find(const CatalogView& catalog, std::string_view servable, std::string_view version,
+                  std::string_view name) -> Result<Method> {
   PORTICO_ASSIGN(ModelHandle model, catalog.find(servable, version));
   auto found = model->servables.find(name);
   if (found == model->servables.end() && name == default_method) found = model->servables.find("");

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/byte_budget.h"
-#include "serving/catalog.h"
+#include "serving/catalog_view.h"
 
 namespace portico::mindspore {
 
@@ -25,8 +25,8 @@ struct Fit {
 class Method {
  public:
   /// `predict` is the default signature, unless another has that name. `version` is as for `Catalog::find`.
-  static auto find(const Catalog& catalog, std::string_view servable, std::string_view version, std::string_view name)
-      -> Result<Method>;
+  static auto find(const CatalogView& catalog, std::string_view servable, std::string_view version,
+                   std::string_view name) -> Result<Method>;
 
   auto model() const -> const ModelVersion& { return *model_; }
   auto signature_name() const -> const std::string& { return *signature_name_; }

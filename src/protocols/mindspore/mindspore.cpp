@@ -5,7 +5,7 @@
 namespace portico::mindspore {
 
 void add_routes(transport::Router& router, const ServingApi& api, const Options& options) {
-  const Services services{api.catalog, api.workers, options};
+  const Services services{api, options};
   add_instance_grpc(router, services);
   add_positional_grpc(router, services);
   if (!options.takes_any_path) add_instance_rest(router, services);

@@ -8,9 +8,12 @@
 
 namespace portico::mindspore {
 
-auto find_only_model(const Catalog& catalog) -> Result<ModelHandle> {
+auto find_only_model(const CatalogView& catalog) -> Result<ModelHandle> {
   const ModelStatuses models = catalog.statuses();
-  if (models.empty()) return fail(Errc::unavailable, "there is no model yet; try again");
+  if (models.empty()) {
+    PORTICO_TRY(catalog.caller().grant().check(Need::inference_on_all_models));
+    return fail(Errc::unavailable, "there is no model yet; try again");
+  }
   if (models.size() > 1) {
     return invalid(
         "this protocol names no model, but the server has {}; serve one alone, with `portico serve FILE` or "

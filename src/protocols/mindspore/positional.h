@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "base/byte_budget.h"
-#include "serving/catalog.h"
+#include "serving/catalog_view.h"
 #include "serving/single_response.h"
 
 namespace portico::mindspore {
 
-/// These requests name no model, so there must be just one.
-auto find_only_model(const Catalog& catalog) -> Result<ModelHandle>;
+/// These requests name no model, so the caller must have just one.
+auto find_only_model(const CatalogView& catalog) -> Result<ModelHandle>;
 
 /// The error for a request with more tensors than the model has inputs.
 auto too_many_inputs(const Signature& signature) -> Failure;

@@ -94,7 +94,7 @@ auto encode(const Response& response) -> Result<ByteQueue> {
 }
 
 void predict(const Services& services, Payload message, GrpcCall call, Executor* loop) {
-  auto model = find_only_model(services.catalog);
+  auto model = find_only_model(services.catalog_for(call.caller()));
   if (!model) {
     call.finish(Failure{std::move(model).error()});
     return;
@@ -107,6 +107,7 @@ void predict(const Services& services, Payload message, GrpcCall call, Executor*
   Request request{.inputs = *std::move(inputs),
                   .deadline = call.deadline(),
                   .cancellation = call.cancellation(),
+                  .id = std::string{call.caller().request_id()},
                   .caller_loop = loop};
   submit_positional(*std::move(model), std::move(request), std::move(message.lease),
                     [call = std::move(call)](const ModelVersion& version, const Result<Response>& answer) {
@@ -119,8 +120,9 @@ void predict(const Services& services, Payload message, GrpcCall call, Executor*
 
 void add_positional_grpc(transport::Router& router, const Services& services) {
   const std::string service = std::format("/{}/", PredictRequest::descriptor()->file()->service(0)->full_name());
-  router.add_grpc(service + "Test", [](const Payload&, const GrpcCall& call) { call.reply(ByteQueue{}); });
-  router.add_grpc(service + "Predict", [services](Payload message, GrpcCall call) {
+  router.add_grpc(Need::inference, service + "Test",
+                  [](const Payload&, const GrpcCall& call) { call.reply(ByteQueue{}); });
+  router.add_grpc(Need::inference, service + "Predict", [services](Payload message, GrpcCall call) {
     const std::size_t size = message.bytes.view.size();
     if (size == 0) {  // As `Test`.
       call.reply(ByteQueue{});

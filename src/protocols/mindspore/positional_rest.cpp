@@ -100,12 +100,14 @@ auto encode(const Response& response, Form form) -> HttpResponse {
 }
 
 void predict(const Services& services, Payload body, HttpResponder responder, Executor* loop) {
-  auto model = find_only_model(services.catalog);
+  auto model = find_only_model(services.catalog_for(responder.caller()));
   if (!model) {
     responder.respond(error_reply(error_key, model.error()));
     return;
   }
-  Request request{.cancellation = responder.cancellation(), .caller_loop = loop};
+  Request request{.cancellation = responder.cancellation(),
+                  .id = std::string{responder.caller().request_id()},
+                  .caller_loop = loop};
   const auto form = decode(body, (*model)->default_signature(), request.inputs);
   if (!form) {
     responder.respond(error_reply(error_key, refusal(**model, form.error())));
@@ -132,7 +134,7 @@ void add_positional_rest(transport::Router& router, const Services& services) {
           predict(services, std::move(body), std::move(responder), caller_loop);
         });
   };
-  router.add({"POST", services.options.takes_any_path ? "*" : "/", handler});
+  router.add(Need::inference, {"POST", services.options.takes_any_path ? "*" : "/", handler});
 }
 
 }  // namespace portico::mindspore

@@ -37,8 +37,9 @@ inline void append_error(std::string& text, std::string_view key, const Error& e
   text += '}';
 }
 
-/// Its status is 200, since these clients look only for the key.
+/// Its status is 200, since these clients look only for the key. But a refused API key is told as on every route.
 inline auto error_reply(std::string_view key, const Error& error) -> transport::HttpResponse {
+  if (error.code == Errc::permission_denied) return transport::error_response(error);
   std::string text;
   append_error(text, key, error);
   return {.body = ByteQueue{std::move(text)}};

@@ -2,13 +2,12 @@
 
 #include "base/text.h"
 #include "protocols/mindspore/mindspore.h"
+#include "serving/decoding.h"
 
 namespace portico::mindspore {
 
 /// Every route holds a copy, and only lends it to its requests.
-struct Services {
-  const Catalog& catalog;
-  Executor& workers;
+struct Services : ServingApi {
   Options options;
 };
 
@@ -25,12 +24,6 @@ inline auto check_answers_once(const ModelVersion& model, const Signature& signa
   if (!signature.streams) return {};
   return fail(Errc::unsupported, "model {} streams its responses, but this call takes one; use ModelStreamInfer",
               quote(model.spec.name));
-}
-
-/// The error for a request that will not be submitted. It is counted among the model's failures.
-inline auto refusal(const ModelVersion& model, const Error& error) -> Error {
-  model.count_refusal();
-  return about_model(model.spec.name, error);
 }
 
 }  // namespace portico::mindspore

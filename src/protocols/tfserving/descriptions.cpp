@@ -76,19 +76,20 @@ auto describe_versions(const ModelStatus& model, std::string_view ok_message) ->
   return reply;
 }
 
-auto describe_target(const Services& services, const Target& target) -> Result<wire::GetModelStatusResponse> {
-  if (const auto model = services.catalog.status_of(target.name)) {
+auto describe_target(const CatalogView& catalog, const Target& target, std::string_view ok_message)
+    -> Result<wire::GetModelStatusResponse> {
+  if (const auto model = catalog.status_of(target.name)) {
     const auto alias = model->aliases.find(target.version);
     const auto number = alias != model->aliases.end() ? alias->second : parse_number<std::int64_t>(target.version);
     if (number && model->versions.contains(*number)) {
       wire::GetModelStatusResponse reply;
-      add_version(*number, model->versions.at(*number), services.options.ok_message, reply);
+      add_version(*number, model->versions.at(*number), ok_message, reply);
       return reply;
     }
-    if (target.version.empty() || target.version == "0") return describe_versions(*model, services.options.ok_message);
+    if (target.version.empty() || target.version == "0") return describe_versions(*model, ok_message);
   }
-  PORTICO_TRY(find_model(services.catalog, target));  // It says what there is instead.
-  return describe_target(services, target);           // It has only just been loaded.
+  PORTICO_TRY(find_model(catalog, target));             // It says what there is instead.
+  return describe_target(catalog, target, ok_message);  // It has only just been loaded.
 }
 
 auto describe_signatures(const ModelVersion& model) -> wire::SignatureDefMap {
@@ -104,7 +105,7 @@ auto describe_signatures(const ModelVersion& model) -> wire::SignatureDefMap {
 }
 
 /// A model that is refused as unsupported would otherwise fail every reload. Failures that are no model's come first.
-auto fault_of_reload(const Result<void>& outcome, const Catalog& catalog) -> std::optional<Error> {
+auto fault_of_reload(const Result<void>& outcome, const CatalogView& catalog) -> std::optional<Error> {
   if (outcome) return std::nullopt;
   std::optional<Error> fault;
   if (outcome.error().code != Errc::unsupported) fault = outcome.error();

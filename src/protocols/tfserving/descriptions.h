@@ -19,11 +19,12 @@ void identify(const ModelVersion& model, std::string_view signature, wire::Model
 auto describe_versions(const ModelStatus& model, std::string_view ok_message) -> wire::GetModelStatusResponse;
 
 /// Of the version that the target names, or else of all.
-auto describe_target(const Services& services, const Target& target) -> Result<wire::GetModelStatusResponse>;
+auto describe_target(const CatalogView& catalog, const Target& target, std::string_view ok_message)
+    -> Result<wire::GetModelStatusResponse>;
 
 auto describe_signatures(const ModelVersion& model) -> wire::SignatureDefMap;
 
 /// What a client is told of a reload's outcome.
-auto fault_of_reload(const Result<void>& outcome, const Catalog& catalog) -> std::optional<Error>;
+auto fault_of_reload(const Result<void>& outcome, const CatalogView& catalog) -> std::optional<Error>;
 
 }  // namespace portico::tfserving

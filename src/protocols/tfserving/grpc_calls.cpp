@@ -11,7 +11,7 @@ namespace {
 using transport::GrpcCall;
 using transport::Payload;
 
-auto get_metadata(const Catalog& catalog, const wire::GetModelMetadataRequest& request)
+auto get_metadata(const CatalogView& catalog, const wire::GetModelMetadataRequest& request)
     -> Result<wire::GetModelMetadataResponse> {
   constexpr std::string_view only_field = "signature_def";
   const auto& fields = request.metadata_field();
@@ -41,7 +41,8 @@ void reload(const Services& services, const Payload& message, const GrpcCall& ca
     call.finish(taken);
     return;
   }
-  services.control.reload([&catalog = services.catalog, call](const Result<void>& outcome) {
+  const Caller& caller = call.caller();
+  services.control_for(caller).reload([catalog = services.catalog_for(caller), call](const Result<void>& outcome) {
     if (const auto fault = fault_of_reload(outcome, catalog)) {
       call.finish(Failure{*fault});
       return;
@@ -56,20 +57,24 @@ void reload(const Services& services, const Payload& message, const GrpcCall& ca
 
 void add_grpc_calls(transport::Router& router, const SharedServices& services) {
   const std::string prediction = "/tensorflow.serving.PredictionService/";
-  router.add_grpc(prediction + "GetModelMetadata",
-                  transport::unary_method<wire::GetModelMetadataRequest>(
-                      [services](const auto& request) { return get_metadata(services->catalog, request); }));
+  router.add_grpc(
+      Need::inference, prediction + "GetModelMetadata",
+      transport::unary_method<wire::GetModelMetadataRequest>([services](const auto& request, const Caller& caller) {
+        return get_metadata(services->catalog_for(caller), request);
+      }));
   for (const char* method : {"Classify", "Regress", "MultiInference"}) {
-    router.add_grpc(prediction + method,
+    router.add_grpc(Need::inference, prediction + method,
                     [method](const Payload&, const GrpcCall& call) { call.finish(only_predict(method)); });
   }
 
   const std::string models = "/tensorflow.serving.ModelService/";
-  router.add_grpc(models + "GetModelStatus",
-                  transport::unary_method<wire::GetModelStatusRequest>([services](const auto& request) {
-                    return describe_target(*services, target_of(request.model_spec()));
-                  }));
-  router.add_grpc(models + "HandleReloadConfigRequest",
+  router.add_grpc(
+      Need::inference, models + "GetModelStatus",
+      transport::unary_method<wire::GetModelStatusRequest>([services](const auto& request, const Caller& caller) {
+        return describe_target(services->catalog_for(caller), target_of(request.model_spec()),
+                               services->options.ok_message);
+      }));
+  router.add_grpc(Need::administration_of_all_models, models + "HandleReloadConfigRequest",
                   [services](const Payload& message, const GrpcCall& call) { reload(*services, message, call); });
 }
 

@@ -172,7 +172,8 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Executo
   PORTICO_TRY(request.parse());
   Prediction prediction{
       .request = {.deadline = call.deadline(), .cancellation = call.cancellation(), .caller_loop = loop}};
-  PORTICO_ASSIGN(prediction.model, find_model(services.catalog, target_of(request.spec())));
+  prediction.request.id = call.caller().request_id();
+  PORTICO_ASSIGN(prediction.model, find_model(services.catalog_for(call.caller()), target_of(request.spec())));
 
   const auto size = total_to_fill(request, services.max_request_size);
   if (size && loop && *size > largest_filled_on_loop) {
@@ -184,7 +185,7 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Executo
   const auto decoded = size.and_then([&](std::size_t bytes) { return message.lease.grow(bytes); }).and_then([&] {
     return decode(request, message.bytes, prediction);
   });
-  if (!decoded) return Failure{prediction.refusal(decoded.error())};
+  if (!decoded) return Failure{refusal(*prediction.model, decoded.error())};
 
   auto reply = [call = std::move(call), signature = prediction.request.signature,
                 is_raw = services.options.replies_in_tensor_content](const ModelVersion& model,
@@ -198,13 +199,14 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Executo
 }  // namespace
 
 void add_grpc_predict(transport::Router& router, const SharedServices& services) {
-  router.add_grpc("/tensorflow.serving.PredictionService/Predict", [services](Payload message, GrpcCall call) {
-    const std::size_t size = message.bytes.view.size();
-    Executor& loop = call.loop();
-    decode_promptly(size, loop, services->workers,
-                    [&lent = *services, message = std::move(message), call = std::move(call)](
-                        Executor* caller_loop) mutable { predict_or_refuse(lent, message, call, caller_loop); });
-  });
+  router.add_grpc(
+      Need::inference, "/tensorflow.serving.PredictionService/Predict", [services](Payload message, GrpcCall call) {
+        const std::size_t size = message.bytes.view.size();
+        Executor& loop = call.loop();
+        decode_promptly(size, loop, services->workers,
+                        [&lent = *services, message = std::move(message), call = std::move(call)](
+                            Executor* caller_loop) mutable { predict_or_refuse(lent, message, call, caller_loop); });
+      });
 }
 
 }  // namespace portico::tfserving

@@ -40,17 +40,18 @@ auto response_of(Result<std::string> text) -> HttpResponse {
 }
 
 /// KServe's v1 clients read "name" and "ready", and TensorFlow Serving's the rest.
-auto status_of(const Services& services, const Target& target) -> Result<std::string> {
-  PORTICO_ASSIGN(const auto status, describe_target(services, target));
-  const bool is_ready = std::ranges::contains(status.model_version_status(), wire::ModelVersionStatus::AVAILABLE,
+auto status_of(const CatalogView& catalog, const Target& target, std::string_view ok_message) -> Result<std::string> {
+  PORTICO_ASSIGN(const auto status, describe_target(catalog, target, ok_message));
+  const bool is_ready = !catalog.is_draining() &&
+                        std::ranges::contains(status.model_version_status(), wire::ModelVersionStatus::AVAILABLE,
                                               &wire::ModelVersionStatus::state);
   return absl::StrCat(R"({"name":)", as_json(target.name), R"(,"ready":)", is_ready ? "true," : "false,",
                       as_json(status).substr(1));
 }
 
 /// TensorFlow Serving spells the keys one way and OVMS the other, so both are there.
-auto metadata_of(const Services& services, const Target& target) -> Result<std::string> {
-  PORTICO_ASSIGN(const ModelHandle model, find_model(services.catalog, target));
+auto metadata_of(const CatalogView& catalog, const Target& target) -> Result<std::string> {
+  PORTICO_ASSIGN(const ModelHandle model, find_model(catalog, target));
   wire::ModelSpec spec;
   identify(*model, "", spec);
   const wire::SignatureDefMap signatures = describe_signatures(*model);
@@ -59,7 +60,7 @@ auto metadata_of(const Services& services, const Target& target) -> Result<std::
                       as_json(signatures, Keys::camel_case).substr(1), "}}");
 }
 
-auto list_models(const Catalog& catalog) -> std::string {
+auto list_models(const CatalogView& catalog) -> std::string {
   std::string names;
   for (const ModelStatuses statuses = catalog.statuses(); const std::string& name : std::views::keys(statuses)) {
     absl::StrAppend(&names, names.empty() ? "" : ",", as_json(name));
@@ -68,7 +69,7 @@ auto list_models(const Catalog& catalog) -> std::string {
 }
 
 /// OVMS's view of all models.
-auto describe_config(const Catalog& catalog) -> std::string {
+auto describe_config(const CatalogView& catalog) -> std::string {
   std::string models;
   for (const auto& [name, model] : catalog.statuses()) {
     absl::StrAppend(&models, models.empty() ? "" : ",", as_json(name), ":", as_json(describe_versions(model, "OK")));
@@ -82,7 +83,8 @@ void reload(const Services& services, const HttpResponder& responder) {
     responder.respond(error_response(services.permissions.reload.error()));
     return;
   }
-  services.control.reload([&catalog = services.catalog, responder](const Result<void>& outcome) {
+  const Caller& caller = responder.caller();
+  services.control_for(caller).reload([catalog = services.catalog_for(caller), responder](const Result<void>& outcome) {
     const auto fault = fault_of_reload(outcome, catalog);
     responder.respond(fault ? error_response(precondition_failed, fault->message)
                             : response_of(describe_config(catalog)));
@@ -92,22 +94,30 @@ void reload(const Services& services, const HttpResponder& responder) {
 }  // namespace
 
 void add_rest_calls(transport::Router& router, const SharedServices& services) {
-  const auto add_get = [&](std::string pattern, std::function<Result<std::string>(const HttpRequest&)> answer) {
-    router.add({"GET", std::move(pattern),
-                [answer = std::move(answer)](const HttpRequest& request, const HttpResponder& responder) {
-                  responder.respond(response_of(answer(request)));
-                }});
+  using Answer = std::function<Result<std::string>(const CatalogView&, const HttpRequest&)>;
+  const auto add_get = [&](std::string pattern, Answer answer) {
+    auto handler = [services, answer = std::move(answer)](const HttpRequest& request, const HttpResponder& responder) {
+      responder.respond(response_of(answer(services->catalog_for(responder.caller()), request)));
+    };
+    router.add(Need::inference, {"GET", std::move(pattern), std::move(handler)});
   };
   for (const ModelPath& path : model_paths) {
-    add_get(std::string{path.pattern},
-            [services, path](const HttpRequest& request) { return status_of(*services, path.target_of(request)); });
-    add_get(absl::StrCat(path.pattern, "/metadata"),
-            [services, path](const HttpRequest& request) { return metadata_of(*services, path.target_of(request)); });
+    add_get(std::string{path.pattern}, [services, path](const CatalogView& catalog, const HttpRequest& request) {
+      return status_of(catalog, path.target_of(request), services->options.ok_message);
+    });
+    add_get(absl::StrCat(path.pattern, "/metadata"), [path](const CatalogView& catalog, const HttpRequest& request) {
+      return metadata_of(catalog, path.target_of(request));
+    });
   }
-  add_get("/", [](const HttpRequest&) { return std::string{R"({"status":"alive"})"}; });
-  add_get("/v1/models", [services](const HttpRequest&) { return list_models(services->catalog); });
-  add_get("/v1/config", [services](const HttpRequest&) { return describe_config(services->catalog); });
-  router.add({"POST", "/v1/config/reload",
+  router.add(Need::nothing, {"GET", "/", [](const HttpRequest&, const HttpResponder& responder) {
+                               responder.respond(response_of(R"({"status":"alive"})"));
+                             }});
+
+  add_get("/v1/models", [](const CatalogView& catalog, const HttpRequest&) { return list_models(catalog); });
+
+  add_get("/v1/config", [](const CatalogView& catalog, const HttpRequest&) { return describe_config(catalog); });
+  router.add(Need::administration_of_all_models,
+             {"POST", "/v1/config/reload",
               [services](const HttpRequest&, const HttpResponder& responder) { reload(*services, responder); }});
 }
 

@@ -27,7 +27,7 @@ void decode_and_submit(Payload& body, Prediction prediction, HttpResponder respo
   if (responder.cancellation().stop_requested()) return;
   const auto layout = decode_rest(body, prediction);
   if (!layout) {
-    responder.respond(error_response(prediction.refusal(layout.error())));
+    responder.respond(error_response(refusal(*prediction.model, layout.error())));
     return;
   }
   auto respond = [responder = std::move(responder), &signature = *prediction.signature, layout = *layout](
@@ -45,13 +45,14 @@ void decode_and_submit(Payload& body, Prediction prediction, HttpResponder respo
 
 void predict(const Services& services, const ModelPath& path, HttpRequest& request, HttpResponder responder) {
   auto model = take_method(request.captures.back()).and_then([&] {
-    return find_model(services.catalog, path.target_of(request));
+    return find_model(services.catalog_for(responder.caller()), path.target_of(request));
   });
   if (!model) {
     responder.respond(error_response(model.error()));
     return;
   }
   Prediction prediction{.model = *std::move(model), .request = {.cancellation = responder.cancellation()}};
+  prediction.request.id = responder.caller().request_id();
   if (services.options.rest_timeout) prediction.request.deadline = deadline_in(*services.options.rest_timeout);
 
   const std::size_t size = request.body.bytes.view.size();
@@ -68,7 +69,8 @@ void predict(const Services& services, const ModelPath& path, HttpRequest& reque
 
 void add_rest_predict(transport::Router& router, const SharedServices& services) {
   for (const ModelPath& path : model_paths) {
-    router.add({"POST", std::string{path.pattern}, [services, path](HttpRequest request, HttpResponder responder) {
+    router.add(Need::inference,
+               {"POST", std::string{path.pattern}, [services, path](HttpRequest request, HttpResponder responder) {
                   predict(*services, path, request, std::move(responder));
                 }});
   }

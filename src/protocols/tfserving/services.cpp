@@ -5,7 +5,7 @@
 
 namespace portico::tfserving {
 
-auto find_model(const Catalog& catalog, const Target& target) -> Result<ModelHandle> {
+auto find_model(const CatalogView& catalog, const Target& target) -> Result<ModelHandle> {
   if (target.name.empty()) return invalid("the request names no model; set model_spec.name");
   auto model = catalog.find(target.name, target.version);
   // Clients tell an unknown label from an unknown model by this.
@@ -26,11 +26,6 @@ auto Prediction::choose_signature(std::string_view name) -> Result<void> {
   signature = &stage->signature();
   if (!signature->streams) return {};
   return fail(Errc::unsupported, "it streams its responses, but Predict takes one; call KServe's ModelStreamInfer");
-}
-
-auto Prediction::refusal(const Error& error) const -> Error {
-  model->count_refusal();
-  return about_model(model->spec.name, error);
 }
 
 void add_routes(transport::Router& router, const ServingApi& api, Options options, const transport::Limits& limits) {

@@ -12,6 +12,7 @@
 #include "base/byte_budget.h"
 #include "protocols/tfserving/options.h"
 #include "serving/api.h"
+#include "serving/decoding.h"
 #include "serving/single_response.h"
 #include "transport/router.h"
 
@@ -48,7 +49,7 @@ inline constexpr std::array model_paths{ModelPath{"/v1/models/{name}"},
                                         ModelPath{"/v1/models/{name}/versions/{version}"},
                                         ModelPath{"/v1/models/{name}/labels/{label}", true}};
 
-auto find_model(const Catalog& catalog, const Target& target) -> Result<ModelHandle>;
+auto find_model(const CatalogView& catalog, const Target& target) -> Result<ModelHandle>;
 
 /// The answer to Classify, Regress and their like.
 auto only_predict(std::string_view method) -> Failure;
@@ -61,9 +62,6 @@ struct Prediction {
 
   /// `name` is as clients write it.
   auto choose_signature(std::string_view name) -> Result<void>;
-
-  /// The error for a request that will not be submitted. It is counted among the model's failures.
-  auto refusal(const Error& error) const -> Error;
 
   /// Holds `lease` until `on_answer(model, Result<Response>)` has been called.
   template <class OnAnswer>

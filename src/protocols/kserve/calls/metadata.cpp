@@ -19,25 +19,26 @@ void describe_tensor(const TensorSpec& spec, const DeclaredInterface& declared,
 
 }  // namespace
 
-auto server_metadata(Services& services, const wire::ServerMetadataRequest&) -> Result<wire::ServerMetadataResponse> {
+auto server_metadata(const Context& context, const wire::ServerMetadataRequest&)
+    -> Result<wire::ServerMetadataResponse> {
   wire::ServerMetadataResponse metadata;
   metadata.set_name("portico");
   metadata.set_version(program_version());
   for (const char* extension : {"binary_tensor_data", "classification", "model_configuration", "model_repository",
                                 "model_repository(unload_dependents)", "parameters", "schedule_policy", "statistics"})
     metadata.add_extensions(extension);
-  if (services.permissions.shared_memory) metadata.add_extensions("system_shared_memory");
+  if (context.permissions.shared_memory) metadata.add_extensions("system_shared_memory");
   return metadata;
 }
 
-auto model_metadata(Services& services, const wire::ModelMetadataRequest& request)
+auto model_metadata(const Context& context, const wire::ModelMetadataRequest& request)
     -> Result<wire::ModelMetadataResponse> {
-  PORTICO_ASSIGN(const ModelHandle model, services.catalog.find(request.name(), request.version()));
+  PORTICO_ASSIGN(const ModelHandle model, context.catalog.find(request.name(), request.version()));
   const ModelSpec& spec = model->spec;
   wire::ModelMetadataResponse metadata;
   metadata.set_name(spec.name);
   for (const std::int64_t number :
-       request.version().empty() ? services.catalog.serving_versions(spec.name) : std::vector{spec.version}) {
+       request.version().empty() ? context.catalog.serving_versions(spec.name) : std::vector{spec.version}) {
     metadata.add_versions(std::to_string(number));
   }
   metadata.set_platform(spec.platform.empty() ? spec.engine : spec.platform);

@@ -114,8 +114,9 @@ void complete_instances(const ModelSpec& spec, ModelConfig& config) {
 
 }  // namespace
 
-auto model_config(Services& services, const wire::ModelConfigRequest& request) -> Result<wire::ModelConfigResponse> {
-  PORTICO_ASSIGN(const ModelHandle model, services.catalog.find(request.name(), request.version()));
+auto model_config(const Context& context, const wire::ModelConfigRequest& request)
+    -> Result<wire::ModelConfigResponse> {
+  PORTICO_ASSIGN(const ModelHandle model, context.catalog.find(request.name(), request.version()));
   const ModelSpec& spec = model->spec;
   wire::ModelConfigResponse reply;
   ModelConfig& config = *reply.mutable_config();

@@ -55,9 +55,9 @@ void list_model(std::string_view name, const ModelStatus& model, bool only_ready
   entry.set_reason(as_utf8(model.error->message));
 }
 
-auto list_models(const Services& services, bool only_ready) -> Index {
-  const auto available = only_ready ? std::vector<std::string>{} : services.control.available();
-  ModelStatuses models = services.catalog.statuses();
+auto list_models(const Context& context, bool only_ready) -> Index {
+  const auto available = only_ready ? std::vector<std::string>{} : context.control.available();
+  ModelStatuses models = context.catalog.statuses();
   for (const std::string& name : available) models.try_emplace(name);
   Index index;
   for (const auto& [name, model] : models) list_model(name, model, only_ready, index);
@@ -101,38 +101,38 @@ auto when_done(Answer<Reply> answer) -> ModelControl::Done {
 
 }  // namespace
 
-void repository_index(Services& services, const wire::RepositoryIndexRequest& request, Answer<Index> answer) {
+void repository_index(const Context& context, const wire::RepositoryIndexRequest& request, Answer<Index> answer) {
   if (const auto checked = check_repository(request.repository_name()); !checked) {
     answer(Failure{checked.error()});
     return;
   }
-  services.workers.post([&services, only_ready = request.ready(), answer = std::move(answer)] mutable {
-    answer(list_models(services, only_ready));
+  context.workers.post([context, only_ready = request.ready(), answer = std::move(answer)] mutable {
+    answer(list_models(context, only_ready));
   });
 }
 
-auto screen_model_change(const Services& services, std::size_t size) -> Result<void> {
-  PORTICO_TRY(services.permissions.load_models);
+auto screen_model_change(const Context& context, std::size_t size) -> Result<void> {
+  PORTICO_TRY(context.permissions.load_models);
   if (size > largest_call) return carries_model(describe_size(size) + " of files or config");
   return {};
 }
 
-void load_model(Services& services, const wire::RepositoryModelLoadRequest& request,
+void load_model(const Context& context, const wire::RepositoryModelLoadRequest& request,
                 Answer<wire::RepositoryModelLoadResponse> answer) {
   if (const auto checked = check_load(request); !checked) {
     answer(Failure{checked.error()});
     return;
   }
-  services.control.load(request.model_name(), when_done(std::move(answer)));
+  context.control.load(request.model_name(), when_done(std::move(answer)));
 }
 
-void unload_model(Services& services, const wire::RepositoryModelUnloadRequest& request,
+void unload_model(const Context& context, const wire::RepositoryModelUnloadRequest& request,
                   Answer<wire::RepositoryModelUnloadResponse> answer) {
   if (const auto checked = check_unload(request); !checked) {
     answer(Failure{checked.error()});
     return;
   }
-  services.control.unload(request.model_name(), when_done(std::move(answer)));
+  context.control.unload(request.model_name(), when_done(std::move(answer)));
 }
 
 }  // namespace portico::kserve

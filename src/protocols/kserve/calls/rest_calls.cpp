@@ -29,8 +29,15 @@ struct Form {
   Json (*reply)(Json message) = nullptr;
 };
 
-auto json_response(const Json& body, int status = 200) -> HttpResponse {
-  return {.status = status, .body = ByteQueue{boost::json::serialize(body)}};
+auto json_response(const Json& body) -> HttpResponse { return {.body = ByteQueue{boost::json::serialize(body)}}; }
+
+auto readiness_response(const Json& body, bool is_ready) -> HttpResponse {
+  HttpResponse response = json_response(body);
+  if (!is_ready) {
+    response.status = 503;
+    response.headers.push_back(transport::retry_after());
+  }
+  return response;
 }
 
 auto parse_body(Bytes body) -> Result<object> {
@@ -55,9 +62,9 @@ auto captured_fields(std::string_view pattern) -> std::vector<std::string> {
   return fields;
 }
 
-auto read_request(const Services& services, const HttpRequest& http, const std::vector<std::string>& captured,
+auto read_request(const Context& context, const HttpRequest& http, const std::vector<std::string>& captured,
                   const Form& form, google::protobuf::Message& request) -> Result<void> {
-  if (form.screen) PORTICO_TRY(form.screen(services, http.body.bytes.view.size()));
+  if (form.screen) PORTICO_TRY(form.screen(context, http.body.bytes.view.size()));
   PORTICO_ASSIGN(object fields, http.head.method == "POST" ? parse_body(http.body.bytes.view) : object{});
   if (form.request) fields = form.request(std::move(fields));
   for (std::size_t index = 0; index < captured.size(); ++index) fields[captured[index]] = http.captures[index];
@@ -73,12 +80,13 @@ auto handler(SharedServices services, std::string_view pattern, Call function, F
   using Traits = CallTraits<Call>;
   return [services = std::move(services), captured = captured_fields(pattern), function, form](
              const HttpRequest& http, const HttpResponder& responder) {
+    const Context context{*services, responder.caller()};
     typename Traits::Request request;
-    if (const auto read = read_request(*services, http, captured, form, request); !read) {
+    if (const auto read = read_request(context, http, captured, form, request); !read) {
       responder.respond(error_response(read.error()));
       return;
     }
-    Traits::run(function, *services, request, [responder, form](const Result<typename Traits::Reply>& reply) {
+    Traits::run(function, context, request, [responder, form](const Result<typename Traits::Reply>& reply) {
       responder.respond(reply ? write_reply(*reply, form) : error_response(reply.error()));
     });
   };
@@ -122,71 +130,76 @@ auto as_trace_settings(Json message) -> Json {
   return settings;
 }
 
-void tell_readiness(const Catalog& catalog, const HttpRequest& request, const HttpResponder& responder) {
+void tell_readiness(const CatalogView& catalog, const HttpRequest& request, const HttpResponder& responder) {
   const std::string& name = request.captures[0];
   const auto tell = [name, responder](const Result<void>& readiness) {
-    responder.respond(
-        readiness
-            ? json_response({{"name", name}, {"ready", true}})
-            : json_response({{"name", name}, {"ready", false}, {"error", as_utf8(readiness.error().message)}}, 503));
+    object body{{"name", name}, {"ready", readiness.has_value()}};
+    if (!readiness) body["error"] = as_utf8(readiness.error().message);
+    responder.respond(readiness_response(std::move(body), readiness.has_value()));
   };
-  const auto model = catalog.find(name, request.captures.size() > 1 ? request.captures[1] : std::string_view{});
+  const auto model = catalog.find_ready(name, request.captures.size() > 1 ? request.captures[1] : std::string_view{});
   if (model) {
     (*model)->default_stage().check_ready(tell);
-  } else if (model.error().code == Errc::not_found) {
-    responder.respond(error_response(model.error()));
-  } else {
+  } else if (model.error().code == Errc::unavailable) {
     tell(Failure{model.error()});
+  } else {
+    responder.respond(error_response(model.error()));
   }
 }
 
 /// These answer by their status, which messages have no place for.
-void add_health_routes(transport::Router& router, const Catalog& catalog) {
-  router.add({"GET", "/v2/health/live", [](const HttpRequest&, const HttpResponder& responder) {
-                responder.respond(json_response({{"live", true}}));
-              }});
-  router.add({"GET", "/v2/health/ready", [&catalog](const HttpRequest&, const HttpResponder& responder) {
-                const bool ready = catalog.is_ready();
-                responder.respond(json_response({{"ready", ready}}, ready ? 200 : 503));
-              }});
+void add_health_routes(transport::Router& router, const ServingApi& api) {
+  router.add(Need::nothing, {"GET", "/v2/health/live", [](const HttpRequest&, const HttpResponder& responder) {
+                               responder.respond(json_response({{"live", true}}));
+                             }});
+  router.add(Need::nothing, {"GET", "/v2/health/ready", [api](const HttpRequest&, const HttpResponder& responder) {
+                               const bool ready = api.is_ready();
+                               responder.respond(readiness_response({{"ready", ready}}, ready));
+                             }});
   for (const char* pattern : {"/v2/models/{name}/ready", "/v2/models/{name}/versions/{version}/ready"}) {
-    router.add({"GET", pattern, [&catalog](const HttpRequest& request, const HttpResponder& responder) {
-                  tell_readiness(catalog, request, responder);
-                }});
+    router.add(Need::inference, {"GET", pattern, [api](const HttpRequest& request, const HttpResponder& responder) {
+                                   tell_readiness(api.catalog_for(responder.caller()), request, responder);
+                                 }});
   }
 }
 
 }  // namespace
 
 void add_rest_calls(transport::Router& router, const SharedServices& services) {
-  const auto add = [&](const char* method, const std::string& pattern, auto function, Form form = {}) {
-    router.add({method, pattern, handler(services, pattern, function, form)});
+  const auto add = [&](Need need, const char* method, const std::string& pattern, auto function, Form form = {}) {
+    router.add(need, {method, pattern, handler(services, pattern, function, form)});
   };
-  add_health_routes(router, services->catalog);
-  add("GET", "/v2", server_metadata);
-  add("GET", "/v2/models/stats", model_statistics);  // It hides the metadata of a model of that name.
+  add_health_routes(router, *services);
+  add(Need::inference, "GET", "/v2", server_metadata);
+  add(Need::inference, "GET", "/v2/models/stats", model_statistics);  // It hides the metadata of a model of that name.
   for (const std::string model : {"/v2/models/{name}", "/v2/models/{name}/versions/{version}"}) {
-    add("GET", model, model_metadata, {.reply = without_empty_parameters});
-    add("GET", model + "/config", model_config, {.reply = only_field});
-    add("GET", model + "/stats", model_statistics);
+    add(Need::inference, "GET", model, model_metadata, {.reply = without_empty_parameters});
+    add(Need::inference, "GET", model + "/config", model_config, {.reply = only_field});
+    add(Need::inference, "GET", model + "/stats", model_statistics);
   }
   for (const std::string repository : {"/v2/repository", "/v2/repository/{repository_name}"}) {
-    add("POST", repository + "/index", repository_index, {.reply = only_field});
-    add("POST", repository + "/models/{model_name}/load", load_model, {.screen = screen_model_change});
-    add("POST", repository + "/models/{model_name}/unload", unload_model, {.screen = screen_model_change});
+    add(Need::inference, "POST", repository + "/index", repository_index, {.reply = only_field});
+    add(Need::administration, "POST", repository + "/models/{model_name}/load", load_model,
+        {.screen = screen_model_change});
+    add(Need::administration, "POST", repository + "/models/{model_name}/unload", unload_model,
+        {.screen = screen_model_change});
   }
   for (const std::string region : {"", "/region/{name}"}) {
-    add("GET", "/v2/systemsharedmemory" + region + "/status", region_status, {.reply = as_region_list});
-    add("POST", "/v2/systemsharedmemory" + region + "/unregister", unregister_region);
-    add("GET", "/v2/cudasharedmemory" + region + "/status", cuda_region_status, {.reply = as_region_list});
-    add("POST", "/v2/cudasharedmemory" + region + "/unregister", unregister_cuda_region);
+    add(Need::inference_on_all_models, "GET", "/v2/systemsharedmemory" + region + "/status", region_status,
+        {.reply = as_region_list});
+    add(Need::inference_on_all_models, "POST", "/v2/systemsharedmemory" + region + "/unregister", unregister_region);
+    add(Need::inference_on_all_models, "GET", "/v2/cudasharedmemory" + region + "/status", cuda_region_status,
+        {.reply = as_region_list});
+    add(Need::inference_on_all_models, "POST", "/v2/cudasharedmemory" + region + "/unregister", unregister_cuda_region);
   }
-  add("POST", "/v2/systemsharedmemory/region/{name}/register", register_region);
-  add("POST", "/v2/cudasharedmemory/region/{name}/register", register_cuda_region);
+  add(Need::inference_on_all_models, "POST", "/v2/systemsharedmemory/region/{name}/register", register_region);
+  add(Need::inference_on_all_models, "POST", "/v2/cudasharedmemory/region/{name}/register", register_cuda_region);
   for (const char* method : {"GET", "POST"}) {
-    add(method, "/v2/logging", log_settings, {.request = from_log_settings, .reply = only_field});
+    add(Need::administration_of_all_models, method, "/v2/logging", log_settings,
+        {.request = from_log_settings, .reply = only_field});
     for (const char* pattern : {"/v2/trace/setting", "/v2/models/{model_name}/trace/setting"}) {
-      add(method, pattern, trace_settings, {.request = from_trace_settings, .reply = as_trace_settings});
+      add(Need::administration, method, pattern, trace_settings,
+          {.request = from_trace_settings, .reply = as_trace_settings});
     }
   }
 }

@@ -24,7 +24,7 @@ auto check_unchanged(const auto& wanted, const auto& current, std::string_view k
 
 }  // namespace
 
-auto log_settings(Services&, const wire::LogSettingsRequest& request) -> Result<wire::LogSettingsResponse> {
+auto log_settings(const Context&, const wire::LogSettingsRequest& request) -> Result<wire::LogSettingsResponse> {
   wire::LogSettingsResponse reply;
   auto& settings = *reply.mutable_settings();
   for (const char* level : {"log_info", "log_warning", "log_error"}) settings[level].set_bool_param(true);
@@ -35,9 +35,9 @@ auto log_settings(Services&, const wire::LogSettingsRequest& request) -> Result<
   return reply;
 }
 
-auto trace_settings(Services& services, const wire::TraceSettingRequest& request)
+auto trace_settings(const Context& context, const wire::TraceSettingRequest& request)
     -> Result<wire::TraceSettingResponse> {
-  if (!request.model_name().empty()) PORTICO_TRY(services.catalog.find(request.model_name(), {}));
+  if (!request.model_name().empty()) PORTICO_TRY(context.catalog.find(request.model_name(), {}));
   using Setting = std::pair<const char*, const char*>;
   constexpr std::array off{Setting{"trace_level", "OFF"}, Setting{"trace_rate", "1000"},
                            Setting{"trace_count", "-1"},  Setting{"log_frequency", "0"},

@@ -54,7 +54,7 @@ void describe_model(const ModelStatus& model, Reply& reply) {
   }
 }
 
-auto of_one_model(const Catalog& catalog, const wire::ModelStatisticsRequest& request) -> Result<Reply> {
+auto of_one_model(const CatalogView& catalog, const wire::ModelStatisticsRequest& request) -> Result<Reply> {
   PORTICO_ASSIGN(const ModelHandle found, catalog.find(request.name(), request.version()));
   Reply reply;
   if (!request.version().empty()) {
@@ -65,7 +65,7 @@ auto of_one_model(const Catalog& catalog, const wire::ModelStatisticsRequest& re
   return reply;
 }
 
-auto of_all_models(const Catalog& catalog) -> Reply {
+auto of_all_models(const CatalogView& catalog) -> Reply {
   Reply reply;
   for (const ModelStatus& model : std::views::values(catalog.statuses())) describe_model(model, reply);
   return reply;
@@ -73,12 +73,12 @@ auto of_all_models(const Catalog& catalog) -> Reply {
 
 }  // namespace
 
-void model_statistics(Services& services, const wire::ModelStatisticsRequest& request, Answer<Reply> answer) {
+void model_statistics(const Context& context, const wire::ModelStatisticsRequest& request, Answer<Reply> answer) {
   if (!request.name().empty()) {
-    answer(of_one_model(services.catalog, request));
+    answer(of_one_model(context.catalog, request));
     return;
   }
-  services.workers.post([&services, answer = std::move(answer)] mutable { answer(of_all_models(services.catalog)); });
+  context.workers.post([context, answer = std::move(answer)] mutable { answer(of_all_models(context.catalog)); });
 }
 
 }  // namespace portico::kserve
