@@ -12,6 +12,7 @@ namespace portico {
 enum class Errc {
   invalid_argument,   ///< Mend the request or the file.
   not_found,          ///< Name something that exists.
+  unauthenticated,    ///< Send a valid API key.
   permission_denied,  ///< Ask the operator.
   too_large,          ///< Send less, or raise the limit.
   unsupported,        ///< Valid, but not offered here.

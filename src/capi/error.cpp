@@ -12,6 +12,7 @@ auto code_of(Errc code) -> portico_code {
   switch (code) {
     case Errc::invalid_argument:  return PORTICO_INVALID_ARGUMENT;
     case Errc::not_found:         return PORTICO_NOT_FOUND;
+    case Errc::unauthenticated:
     case Errc::permission_denied: return PORTICO_PERMISSION_DENIED;
     case Errc::too_large:         return PORTICO_TOO_LARGE;
     case Errc::unsupported:       return PORTICO_UNSUPPORTED;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/log.h"
 #include "base/resources.h"
 #include "pipeline/loader.h"
 #include "protocols/admin/admin.h"
@@ -13,6 +14,7 @@
 #include "repository/labels.h"
 #include "repository/model_entry.h"
 #include "rollout/deployment.h"
+#include "server/key_file.h"
 #include "server/servable_loader.h"
 #include "serving/adapter.h"
 #include "serving/catalog_caller.h"
@@ -47,6 +49,12 @@ auto with_labels(Source source, const std::optional<std::filesystem::path>& file
   return source;
 }
 
+/// Whether only this machine can reach an address that has been bound.
+auto is_local(const transport::Address& bound) -> bool {
+  return !bound.socket_path.empty() || bound.host == "::1" || bound.host.starts_with("127.") ||
+         bound.host.starts_with("::ffff:127.");
+}
+
 }  // namespace
 
 Server::Server(ServerSettings settings)
@@ -71,11 +79,30 @@ Server::~Server() { stop(Clock::now()); }
 
 auto Server::listen(const transport::Address& address) -> Result<transport::Address> {
   if (!transport_) {
+    PORTICO_ASSIGN(const transport::Services services, transport_services());
     // As many as there are workers, since tiny models run on them. Whichever have nothing to do sleep.
-    transport_ = std::make_unique<transport::Transport>(
-        transport::Services{router_, budget_, decoding_, settings_.limits}, workers_.size());
+    transport_ = std::make_unique<transport::Transport>(services, workers_.size());
   }
-  return transport_->listen(address);
+  PORTICO_ASSIGN(transport::Address bound, transport_->listen(address));
+  if (!key_file_ && !is_local(bound)) {
+    log::warning("anyone who can reach port {} on {} may use this server; to ask for API keys, give --api-keys-file",
+                 bound.port, bound.host);
+  }
+  return bound;
+}
+
+auto Server::transport_services() -> Result<transport::Services> {
+  if (settings_.api_keys_file) {
+    PORTICO_ASSIGN(key_file_, KeyFile::open(*settings_.api_keys_file));
+  }
+  return transport::Services{.router = router_,
+                             .budget = budget_,
+                             .workers = decoding_,
+                             .limits = settings_.limits,
+                             .keys = key_file_ ? &key_file_->keys() : nullptr,
+                             .cors = settings_.cors,
+                             .observers = observers_,
+                             .access_log = settings_.access_log};
 }
 
 auto Server::load_models(const std::stop_token& give_up) -> Result<void> {

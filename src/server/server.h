@@ -4,6 +4,7 @@
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "base/alarm_clock.h"
 #include "base/byte_budget.h"
@@ -18,6 +19,7 @@
 namespace portico {
 
 class Deployment;
+class KeyFile;
 class Puller;
 
 /// A whole server: engines, models, workers and, if asked, listeners. Listen, load and stop from one thread at a time.
@@ -36,6 +38,7 @@ class Server {
   auto load_models(const std::stop_token& give_up = {}) -> Result<void>;
 
   auto catalog() const -> const Catalog& { return catalog_; }
+  auto router() const -> const transport::Router& { return router_; }
   auto control() -> ModelControl&;
 
   /// Serves another source's models too, and pulls nothing. Callable from any thread. Fails as `ModelControl::load`
@@ -50,6 +53,7 @@ class Server {
   void stop(TimePoint deadline);
 
  private:
+  auto transport_services() -> Result<transport::Services>;
   auto load(ModelSpec spec) -> Result<ModelHandle>;
   auto load_unlisted(ModelSpec spec) -> Result<ModelHandle>;
 
@@ -63,6 +67,8 @@ class Server {
   std::unique_ptr<Puller> puller_;
   std::unique_ptr<Deployment> deployment_;  // Outlives all that may hold a model's handle.
   transport::Router router_;
+  std::unique_ptr<KeyFile> key_file_;
+  std::vector<transport::Observer*> observers_;
   std::unique_ptr<transport::Transport> transport_;
   Catalog catalog_;
 };

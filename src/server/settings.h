@@ -13,7 +13,9 @@
 #include "rollout/settings.h"
 #include "rollout/source.h"
 #include "serving/api.h"
+#include "transport/cors_settings.h"
 #include "transport/limits.h"
+#include "transport/observer.h"
 
 namespace portico {
 
@@ -33,6 +35,9 @@ struct ServerSettings {
   RolloutSettings rollout;
   PullSettings pulling;
   Permissions permissions;
+  std::optional<std::filesystem::path> api_keys_file;  ///< Without one, nobody needs a key.
+  transport::CorsSettings cors;
+  transport::AccessLog access_log;
   ModelOverrides overrides;
   std::optional<unsigned> threads;               ///< By default, as many as the process may use.
   std::optional<std::size_t> max_buffered_size;  ///< By default, a quarter of the memory limit.

@@ -23,10 +23,14 @@ class PinningSink final : public Sink {
 
 class CatalogCaller final : public ModelCaller {
  public:
-  explicit CatalogCaller(const ServingApi& api) : api_{api} {}
+  // Models are trusted, so their calls are not limited by the key of whoever called them.
+  explicit CatalogCaller(const ServingApi& api)
+      : catalog_{api.catalog_for(Caller{Grant::full})},
+        control_{api.control_for(Caller{Grant::full})},
+        permissions_{api.permissions} {}
 
   void submit(const Target& target, Request request, bool takes_stream, std::unique_ptr<Sink> sink) override {
-    const auto model = api_.catalog.find(target.model, target.version);
+    const auto model = catalog_.find(target.model, target.version);
     if (!model) {
       sink->complete(Failure{model.error()});
       return;
@@ -41,7 +45,7 @@ class CatalogCaller final : public ModelCaller {
   }
 
   void check_ready(const Target& target, Done done) override {
-    if (const auto model = api_.catalog.find(target.model, target.version)) {
+    if (const auto model = catalog_.find(target.model, target.version)) {
       (*model)->default_stage().check_ready(std::move(done));
     } else {
       done(Failure{model.error()});
@@ -49,17 +53,17 @@ class CatalogCaller final : public ModelCaller {
   }
 
   void load(std::string model, Done done) override {
-    api_.permissions.load_models ? api_.control.load(std::move(model), std::move(done))
-                                 : done(api_.permissions.load_models);
+    permissions_.load_models ? control_.load(std::move(model), std::move(done)) : done(permissions_.load_models);
   }
 
   void unload(std::string model, Done done) override {
-    api_.permissions.load_models ? api_.control.unload(std::move(model), std::move(done))
-                                 : done(api_.permissions.load_models);
+    permissions_.load_models ? control_.unload(std::move(model), std::move(done)) : done(permissions_.load_models);
   }
 
  private:
-  ServingApi api_;
+  CatalogView catalog_;
+  ControlView control_;
+  const Permissions& permissions_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/executor.h"
+#include "serving/catalog.h"
 
 namespace portico {
 
@@ -19,6 +20,12 @@ void decode_promptly(std::size_t size, Executor& loop, Executor& workers, Decode
   } else {
     workers.post([decode = std::move(decode)] mutable { decode(nullptr); });
   }
+}
+
+/// The error for a request that will not be submitted. It is counted among the model's failures.
+inline auto refusal(const ModelVersion& model, const Error& error, Arrival arrival = {}) -> Error {
+  model.count_refusal(error.code, arrival);
+  return about_model(model.spec.name, error);
 }
 
 }  // namespace portico

@@ -68,6 +68,7 @@ auto grpc_status_of(Errc code) -> std::string_view {
     case Errc::unsupported:       return "12";
     case Errc::internal:          return "13";
     case Errc::unavailable:       return "14";
+    case Errc::unauthenticated:   return "16";
   }
   // clang-format on
   std::unreachable();

@@ -20,7 +20,8 @@ constexpr std::size_t first_read_size = 8UZ << 10;
 /// One request at a time: a pipelined request waits, unparsed, until the one before it is answered.
 class Http1Session final : public Session, private HttpReceiver {
  public:
-  Http1Session(Link& link, const Services& services) : link_{link}, services_{services} {}
+  Http1Session(Link& link, const Services& services)
+      : link_{link}, services_{services}, visit_{services, link, Carrier::http1} {}
   ~Http1Session() override { gone_.request_stop(); }
 
   // Reading goes on while a request is served, to notice a client that leaves.
@@ -116,7 +117,7 @@ class Http1Session final : public Session, private HttpReceiver {
     const bool awaits_consent =
         absl::EqualsIgnoreCase(head.request.headers.find("expect").value_or(""), "100-continue");
 
-    auto upload = HttpUpload::begin(std::move(head.request), head.content_length, services_);
+    auto upload = HttpUpload::begin(std::move(head.request), head.content_length, services_, visit_);
     if (!upload) {
       keep_alive_ &= !has_body;
       on_response(std::move(upload).error());
@@ -131,7 +132,7 @@ class Http1Session final : public Session, private HttpReceiver {
     on_body_progress({}, !has_body);
   }
 
-  void on_chunk(Http1Parser::Chunk chunk) { on_body_progress(upload_->body().append(chunk.data), chunk.ends_body); }
+  void on_chunk(Http1Parser::Chunk chunk) { on_body_progress(upload_->append(chunk.data), chunk.ends_body); }
 
   void on_body_progress(const Result<void>& accepted, bool is_whole) {
     if (!accepted) {
@@ -151,6 +152,7 @@ class Http1Session final : public Session, private HttpReceiver {
   }
 
   void on_response(HttpResponse response) override {
+    visit_.end(response);
     keep_alive_ &= !draining_;
     write_head(response);
     if (!std::exchange(omits_body_, false)) response.body.move_to(link_.output(), response.body.size());
@@ -173,6 +175,7 @@ class Http1Session final : public Session, private HttpReceiver {
 
   Link& link_;
   const Services& services_;
+  Visit visit_;
   std::stop_source gone_;
   Http1Parser parser_;
   State state_ = State::head;

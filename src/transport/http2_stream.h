@@ -55,6 +55,7 @@ class Http2Stream {
   // For the exchange.
 
   auto services() const -> const Services& { return services_; }
+  auto link() const -> const Link& { return link_; }
 
   /// The path is cut when the reply ends or the stream closes.
   template <class Receiver>

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 
 #include "base/byte_queue.h"
 #include "base/bytes.h"
@@ -24,6 +25,9 @@ class Link {
 
   virtual auto loop() -> Loop& = 0;
   virtual auto output() -> ByteQueue& = 0;
+
+  /// The client's IP address, if it has one.
+  virtual auto peer() const -> std::string { return {}; }
 
   /// When the event being handled happened.
   virtual auto now() const -> TimePoint = 0;

@@ -128,13 +128,14 @@ class Transport::Impl {
   Impl(const Services& services, unsigned threads) : services_{services}, shards_(threads) {}
 
   auto listen(const Address& wanted, const Router* routes) -> Result<Address> {
-    Services& services = services_by_port_.emplace_back(
-        routes ? Services{*routes, services_.budget, services_.workers, services_.limits} : services_);
+    Services& services = services_by_port_.emplace_back(services_);
+    if (routes) services.router = *routes;
     services.protocols = wanted.protocols;
     Listener listener{Acceptor{home().executor()}, Timer{home().executor()}, &services};
     PORTICO_ASSIGN(Address address, wanted.socket_path.empty() ? bind(listener.acceptor, wanted.host, wanted.port)
                                                                : bind_file(listener, wanted.socket_path));
     address.protocols = wanted.protocols;
+    services.port = address.port;
     home().post(
         [this, listener = std::move(listener)] mutable { accept(listeners_.emplace_back(std::move(listener))); });
     return address;

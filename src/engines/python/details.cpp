@@ -21,9 +21,9 @@ namespace {
 namespace json = boost::json;
 
 /// In the order of `Errc`.
-constexpr auto code_names =
-    std::to_array<std::string_view>({"invalid_argument", "not_found", "permission_denied", "too_large", "unsupported",
-                                     "unavailable", "deadline_exceeded", "cancelled", "internal"});
+constexpr auto code_names = std::to_array<std::string_view>(
+    {"invalid_argument", "not_found", "unauthenticated", "permission_denied", "too_large", "unsupported", "unavailable",
+     "deadline_exceeded", "cancelled", "internal"});
 static_assert(code_names.size() == std::to_underlying(Errc::internal) + 1UZ);
 
 auto to_json(std::span<const Parameter> parameters) -> json::object {
