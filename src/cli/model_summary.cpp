@@ -45,6 +45,13 @@ auto how_it_runs(const ModelSpec& spec) -> std::string {
   return std::format("{} on {}, {}, {}", name_of(spec.file.format), spec.engine, spec.device, name_of(spec.precision));
 }
 
+auto how_it_reads(const TextSettings& text) -> std::string {
+  std::string line = std::format("up to {} tokens", text.max_length);
+  if (!text.embedding) return line;
+  if (text.embedding->pooling) line += std::format(", {} pooling", name_of(*text.embedding->pooling));
+  return text.embedding->normalize ? line + ", normalised" : line;
+}
+
 }  // namespace
 
 auto summarize(const ModelVersion& model, const Aliases& aliases) -> std::string {
@@ -66,6 +73,7 @@ auto summarize(const ModelVersion& model, const Aliases& aliases) -> std::string
   };
   for (const TensorSpec& input : signature.inputs) add_line("input", input);
   for (const TensorSpec& output : signature.outputs) add_line("output", output);
+  if (spec.text) text += std::format("  text      {}\n", how_it_reads(*spec.text));
   if (spec.file.format == Format::servable_config) {
     const std::ranges::subrange named{model.servables.upper_bound(""), model.servables.end()};
     text += std::format("  methods   {}\n", quote_all(std::views::keys(named)));

@@ -1,0 +1,58 @@
+// Requests to the server that sent the page, and the key that goes with them.
+
+const KEY_ITEM = "portico-key";
+const POLL_TIMEOUT_MS = 10_000;
+
+/** Its message is a sentence for the page. `status` is 0 if no answer came. */
+export class RequestFailed extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Kept until the tab is closed. */
+export const key = {
+  get: () => sessionStorage.getItem(KEY_ITEM),
+  set: (value) => sessionStorage.setItem(KEY_ITEM, value),
+  forget: () => sessionStorage.removeItem(KEY_ITEM),
+};
+
+export const urlOf = (path) => new URL(path, new URL("..", import.meta.url)).href;
+
+function refusal(status, body) {
+  let reason = "";
+  try {
+    reason = `: ${JSON.parse(body).error ?? body}`;
+  } catch {
+    // A proxy's error page says nothing that its status does not.
+  }
+  return new RequestFailed(
+    status,
+    `${status < 500 ? "The request was refused" : "The request failed"} (${status})${reason}`,
+  );
+}
+
+/** Resolves to the text and headers of a successful reply, and otherwise throws `RequestFailed`. */
+export async function request(path, { headers = {}, ...options }) {
+  if (key.get()) headers = { ...headers, Authorization: `Bearer ${key.get()}` };
+  let reply, text;
+  try {
+    reply = await fetch(urlOf(path), { ...options, headers, cache: "no-store" });
+    text = await reply.text();
+  } catch {
+    throw new RequestFailed(0, "The connection to the server is lost.");
+  }
+  if (!reply.ok) throw refusal(reply.status, text);
+  return { text, headers: reply.headers };
+}
+
+export const read = async (path) => (await request(path, { signal: AbortSignal.timeout(POLL_TIMEOUT_MS) })).text;
+
+/** Runs `task` now and then after each pause, while the tab can be seen, until `signal` aborts. */
+export async function poll(pauseMs, task, signal) {
+  while (!signal?.aborted) {
+    if (!document.hidden) await task();
+    await new Promise((resume) => setTimeout(resume, pauseMs));
+  }
+}
