@@ -7,6 +7,7 @@
 #include "base/resources.h"
 #include "pipeline/loader.h"
 #include "protocols/admin/admin.h"
+#include "protocols/console/console.h"
 #include "protocols/kserve/kserve.h"
 #include "protocols/mindspore/mindspore.h"
 #include "protocols/tfserving/tfserving.h"
@@ -68,6 +69,7 @@ Server::Server(ServerSettings settings)
   deployment_ = std::make_unique<Deployment>(std::move(settings_.sources), settings_.rollout, catalog_,
                                              [this](ModelSpec spec) { return load(std::move(spec)); });
   const ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
+  console::add_routes(router_, api);
   kserve::add_routes(router_, api);
   tfserving::add_routes(router_, api, settings_.tfserving, settings_.limits);
   mindspore::add_routes(router_, api, {settings_.max_queue, settings_.predicts_on_any_path});

@@ -5,5 +5,6 @@ portico_library(serving
     declared_view.cpp detection_plan.cpp detector.cpp front.cpp histogram.cpp hosted_loader.cpp hosted_queue.cpp instance_view.cpp
     job.cpp job_queue.cpp loader.cpp measurements.cpp meter.cpp model_version.cpp part_caller.cpp pipeline_spec.cpp runner.cpp
     samples.cpp scheduler.cpp stage.cpp tensor_settings.cpp translator.cpp trial.cpp validation.cpp wait_graph.cpp
-    warm_up.cpp work_queue.cpp
-  USES backend media)
+    model_report.cpp warm_up.cpp work_queue.cpp
+  USES backend media
+  PRIVATE Boost::json)
