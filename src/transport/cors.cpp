@@ -113,7 +113,9 @@ auto is_preflight(const RequestHead& head) -> bool {
 auto answer_preflight(const Headers& headers, const CorsSettings& cors) -> HttpResponse {
   HttpResponse response{.content_type = "text/plain", .headers = {{"Access-Control-Max-Age", "600"}}};
   const auto allow = [&](std::string_view name, const std::string& configured, std::string_view asked_in) {
-    const std::string_view value = configured.empty() ? headers.find(asked_in).value_or("") : configured;
+    // Browsers do not take "*" to cover Authorization.
+    const std::string_view value =
+        configured.empty() || configured == "*" ? headers.find(asked_in).value_or("") : configured;
     if (!value.empty() && std::ranges::all_of(value, absl::ascii_isprint)) {
       response.headers.push_back({name, std::string{value}});
     }
