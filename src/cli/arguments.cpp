@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/access_flags.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
 #include "repository/source.h"
@@ -79,6 +80,8 @@ auto add_serve(CLI::App& app, ServeFlags& flags) -> CLI::App* {
   serve->add_flag_callback(
       "--allow-client-shm", [&settings] { settings.permissions.shared_memory = {}; },
       "Let clients on this machine pass tensors in shared memory");
+  settings.cors.refuses_others = true;
+  add_log_format_flags(*serve, flags.command.log);
   add_limit_flags(*serve, settings);
   serve->footer("Each flag also reads a variable: --max-queue reads PORTICO_MAX_QUEUE, and so on.");
   return serve;

@@ -14,7 +14,11 @@
 
 namespace portico::cli {
 
+enum class LogFormat { text, text_in_utc, json };
+
 struct LogSettings {
+  LogFormat format = LogFormat::text;
+  bool has_access_log = false;
   log::Level least = log::Level::info;
   std::optional<std::filesystem::path> file;  ///< Written as well as standard error.
 };

@@ -13,6 +13,7 @@
 #include <sys/resource.h>
 
 #include "base/log.h"
+#include "cli/access_log.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/example_call.h"
@@ -141,6 +142,7 @@ auto serve(const ServeCommand& command) -> Result<void> {
 
   ServerSettings settings = command.server;
   settings.rollout.release_memory = release_free_memory;
+  if (command.log.has_access_log) settings.access_log = start_access_log();
   Server server{std::move(settings)};
   PORTICO_TRY(start(server, command, stop.token()));
   stop.wait();

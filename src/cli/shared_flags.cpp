@@ -8,6 +8,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
+#include "cli/access_flags.h"
+
 namespace portico::cli {
 namespace {
 
@@ -56,6 +58,7 @@ void add_hardware_flags(CLI::App& app, ServerSettings& settings) {
 void add_access_flags(CLI::App& app, ServerSettings& settings) {
   const auto allow = [&permissions = settings.permissions] { permissions.load_models = permissions.reload = {}; };
   app.add_flag_callback("--allow-admin", allow, "Let clients load, unload and reload the sources' models");
+  add_caller_flags(app, settings);
 }
 
 void add_limit_flags(CLI::App& app, ServerSettings& settings) {

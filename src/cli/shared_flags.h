@@ -17,7 +17,7 @@ inline constexpr int usage_error = 2;
 /// --device and --threads.
 void add_hardware_flags(CLI::App& app, ServerSettings& settings);
 
-/// --allow-admin, which grants loading, unloading and reloading.
+/// --allow-admin, which grants loading, unloading and reloading, and the flags that say who may call.
 void add_access_flags(CLI::App& app, ServerSettings& settings);
 
 void add_limit_flags(CLI::App& app, ServerSettings& settings);

@@ -87,8 +87,7 @@ SINGLE = ["--model_name=m", "--model_path=m"]
         ([*SINGLE, "--shape=1,3"], "--shape: expected"),
         (["--config_path=nosuch://bucket/c.json"], "--config_path: remote storage is not supported"),
         ([*SINGLE, "--stateful"], "--stateful: stateful models are not supported"),
-        ([*SINGLE, "--api_key_file=keys"], "--api_key_file: API keys are not supported"),
-        ([*SINGLE, "--allowed_origins=*"], "--allowed_origins: cross-origin"),
+        ([*SINGLE, "--allowed_origins=example.com"], "--allowed_origins: 'example.com' is not an origin"),
         ([*SINGLE, "--cpu_extension=x.so"], "--cpu_extension: custom operators"),
     ],
 )

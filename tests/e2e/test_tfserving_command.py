@@ -230,7 +230,6 @@ def test_flags_with_no_effect_say_so(tmp_path):
     ("flag", "phrase"),
     [
         ("--ssl_config_file=ssl", "TLS is not supported"),
-        ("--rest_api_enable_cors_support", "cross-origin"),
         ("--saved_model_tags=serve,gpu", "only serve"),
         ("--batching_parameters_file=batching", "needs --enable_batching"),
         ("--model_base_path=", "give --model_base_path"),

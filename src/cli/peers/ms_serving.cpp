@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/version.h"
+#include "cli/access_flags.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
 #include "repository/mindspore/dvpp.h"
@@ -70,6 +71,7 @@ auto parse_ms_serving(std::string_view program, std::span<const std::string> arg
   app.set_version_flag("--version", std::format("portico {}", program_version()), "Print the version and exit");
   app.add_option("--host", flags.host, "The address to listen on [0.0.0.0]")->type_name("HOST");
   app.add_option("--image", flags.image, "How pictures are scaled: raw, unit, imagenet or yolo")->type_name("PRESET");
+  add_log_format_flags(app, flags.command.log);
   add_hardware_flags(app, flags.command.server);
   add_access_flags(app, flags.command.server);
   add_limit_flags(app, flags.command.server);

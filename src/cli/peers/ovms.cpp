@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <cstdlib>
 #include <format>
 #include <functional>
 #include <map>
@@ -14,6 +15,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/version.h"
+#include "cli/access_flags.h"
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
@@ -46,11 +48,6 @@ constexpr auto model_flags = std::to_array<Flag>({
 auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
   return {
-      {refused, "API keys are not supported; put a proxy in front", {}, {"api_key_file"}},
-      {refused,
-       "cross-origin requests are not supported; put a proxy in front",
-       {"allow_credentials"},
-       {"allowed_origins", "allowed_methods", "allowed_headers"}},
       {refused, "custom operators are not supported; export the model with standard ones", {}, {"cpu_extension"}},
       {refused,
        "stateful models are not supported; export the state as inputs and outputs",
@@ -138,6 +135,29 @@ void add_log_flags(CLI::App& app, LogSettings& settings) {
   app.add_option_function<std::string>("--log_path", set_file, "Also write the log here")->type_name("FILE");
 }
 
+void add_key_and_cors_flags(CLI::App& app, ServerSettings& settings) {
+  const auto set_keys = [&settings](const std::string& path) {
+    if (!path.empty()) settings.api_keys_file = path;
+  };
+  app.add_option_function<std::string>("--api_key_file", set_keys, "As --api-keys-file: every route needs the key")
+      ->type_name("FILE");
+  transport::CorsSettings& cors = settings.cors;
+  add_origins_flag(app, "--allowed_origins", cors, "Of web pages that may call [* if one of the next three is given]");
+  app.add_option("--allowed_methods", cors.methods, "That they may use [any]")->type_name("LIST");
+  app.add_option("--allowed_headers", cors.headers, "That they may send [any]")->type_name("LIST");
+  app.add_flag("--allow_credentials", cors.allows_credentials, "They may send cookies and client certificates");
+}
+
+void complete_access(const CLI::App& app, ServeCommand& command) {
+  transport::CorsSettings& cors = command.server.cors;
+  const bool wants_cors = cors.allows_credentials || !cors.methods.empty() || !cors.headers.empty();
+  if (wants_cors && cors.origins.empty() && app.count("--allowed_origins") == 0) cors.origins.emplace_back("*");
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread exists yet.
+  if (!command.server.api_keys_file && std::getenv("API_KEY")) {
+    command.notes.push_back(no_effect_note("API_KEY", "keys are read only from a file; give --api_key_file"));
+  }
+}
+
 auto source_of(const Flags& flags) -> Result<Source> {
   if (flags.config_path) {
     if (!flags.model.empty()) {
@@ -186,6 +206,7 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
   Flags flags;
   CLI::App app{"Serves models with OpenVINO Model Server's flags and defaults.", std::string{program}};
   app.set_version_flag("--version", std::format("portico {}", program_version()), "Print the version and exit");
+  add_log_format_flags(app, flags.command.log);
   add_hardware_flags(app, flags.command.server);
   add_access_flags(app, flags.command.server);
   add_limit_flags(app, flags.command.server);
@@ -193,6 +214,7 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
   app.option_defaults()->group(peer_flags)->take_last();
   add_source_flags(app, flags);
   add_port_flags(app, flags);
+  add_key_and_cors_flags(app, flags.command.server);
   add_log_flags(app, flags.command.log);
   flags.unmet.add_to(app);
   app.final_callback([&] {
@@ -200,6 +222,7 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
   });
 
   PORTICO_TRY(parse_flags(app, arguments));
+  complete_access(app, flags.command);  // Only now, since variables may have filled some flags.
   return std::move(flags.command);
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/version.h"
+#include "cli/access_flags.h"
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
@@ -22,7 +23,6 @@ auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
   return {
       {refused, "TLS is not supported; end it at a proxy in front", {"use_alts_credentials"}, {"ssl_config_file"}},
-      {refused, "cross-origin requests are not supported; put a proxy in front", {"rest_api_enable_cors_support"}},
       {idle, "metrics are not served", {}, {"monitoring_config_file"}},
       {idle,
        "all work shares the cores that --threads gives",
@@ -104,6 +104,9 @@ void add_server_flags(CLI::App& app, Flags& flags) {
   app.add_option("--rest_api_timeout_in_ms", flags.rest_timeout_ms, "How long a REST request may wait [30000]");
   app.add_flag("--enable_serialization_as_tensor_content", flags.command.server.tfserving.replies_in_tensor_content,
                "Reply in tensor_content, not in the list for each type");
+  app.add_flag_callback(
+      "--rest_api_enable_cors_support", [&flags] { flags.command.server.cors.origins.emplace_back("*"); },
+      "Let any web page call");
   app.add_flag("--enable_grpc_healthcheck_service", "Always so");
 }
 
@@ -176,6 +179,7 @@ auto parse_tensorflow(std::string_view program, std::span<const std::string> arg
   CLI::App app{"Serves models with TensorFlow Serving's flags and defaults.", std::string{program}};
   app.set_version_flag("--version", std::format("portico {}", program_version()), "Print the version and exit");
   app.add_option("--host", flags.host, "The address to listen on [0.0.0.0]")->type_name("HOST");
+  add_log_format_flags(app, flags.command.log);
   add_hardware_flags(app, flags.command.server);
   add_access_flags(app, flags.command.server);
   add_limit_flags(app, flags.command.server);
@@ -188,10 +192,11 @@ auto parse_tensorflow(std::string_view program, std::span<const std::string> arg
     if (const auto completed = complete(app, flags); !completed) throw CLI::ValidationError{completed.error().message};
   });
 
-  // Scripts write --flag=$UNSET for a flag's default.
+  // Scripts write --flag=$UNSET for a flag's default. That must not turn the keys off.
   std::vector given{std::from_range, arguments};
-  std::erase_if(given,
-                [](const std::string& flag) { return flag.starts_with("--") && flag.find('=') == flag.size() - 1; });
+  std::erase_if(given, [](const std::string& flag) {
+    return flag.starts_with("--") && flag.find('=') == flag.size() - 1 && flag != "--api-keys-file=";
+  });
   PORTICO_TRY(parse_flags(app, given));
   return std::move(flags.command);
 }

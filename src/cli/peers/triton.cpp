@@ -19,6 +19,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/access_flags.h"
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
@@ -34,7 +35,7 @@ auto gaps() -> std::vector<Gap> {
       // Triton turns TLS on for --grpc-use-ssl-mutual=false too.
       {refused, "TLS is not supported; end it at a proxy in front", {"grpc-use-ssl"}, {"grpc-use-ssl-mutual"}},
       {refused,
-       "restricted calls are not supported; check the header at a proxy in front",
+       "restricted calls are not supported; give keys their scopes in --api-keys-file",
        {},
        {"http-restricted-api", "grpc-restricted-protocol"}},
       {refused, "that endpoint is not supported; call the /v2 routes", {"allow-sagemaker", "allow-vertex-ai"}},
@@ -52,7 +53,7 @@ auto gaps() -> std::vector<Gap> {
        "requests are not traced",
        {},
        {"trace-config", "trace-file", "trace-level", "trace-rate", "trace-count", "trace-log-frequency"}},
-      {idle, "the log has one format and no verbose level", {"log-verbose"}, {"log-format"}},
+      {idle, "the log has no verbose level; --access-log shows each request", {"log-verbose"}},
       {idle, "the server's name is portico", {}, {"id"}},
       {idle, "a port belongs to one process", {"reuse-http-port", "reuse-grpc-port"}},
       {idle, "no model reads headers", {}, {"http-header-forward-pattern", "grpc-header-forward-pattern"}},
@@ -96,6 +97,7 @@ class CommandLine {
     settings().permissions.load_models =
         fail(Errc::unavailable, "clients may not load or unload models; start with --model-control-mode=explicit");
     app_.set_version_flag("--version", std::format("portico {}", program_version()), "Print the version and exit");
+    add_log_format_flags(app_, command_.log, {{"default", LogFormat::text}, {"ISO8601", LogFormat::text_in_utc}});
     add_hardware_flags(app_, settings());
     add_access_flags(app_, settings());
     add_limit_flags(app_, settings());
