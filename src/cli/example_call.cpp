@@ -3,108 +3,110 @@
 #include <algorithm>
 #include <format>
 #include <future>
-#include <optional>
+#include <ranges>
+#include <string_view>
 #include <utility>
-#include <vector>
 
 #include <absl/strings/str_replace.h>
+#include <boost/json/serialize.hpp>
 
-#include "base/text.h"
 #include "client/url.h"
-#include "serving/single_response.h"
-#include "tensor/json_writer.h"
-#include "tensor/strings.h"
+#include "protocols/openapi/example_bodies.h"
+#include "serving/example.h"
+#include "serving/text_tasks.h"
 
 namespace portico::cli {
 namespace {
 
-using Inputs = std::vector<NamedTensor>;
-
 constexpr std::size_t most_elements_spelled_out = 64;
-constexpr std::size_t most_elements_tried = 4UZ << 20;
-
-/// Zero bytes are zeros, falses and empty strings alike. Free sizes are `size`, but 1 on axis 0.
-auto zeros(const Signature& signature, std::int64_t size) -> std::optional<Inputs> {
-  Inputs inputs;
-  for (const TensorSpec& spec : signature.inputs) {
-    if (spec.optional) continue;
-    Shape shape = spec.shape.value_or(Shape{any_size});
-    if (!shape.empty() && shape[0] == any_size) shape[0] = 1;
-    std::ranges::replace(shape, any_size, size);
-    const auto count = checked_element_count(shape);
-    if (!count || *count > most_elements_tried) return std::nullopt;
-    Buffer data = Buffer::allocate(*count * (spec.type == DType::bytes ? string_prefix_size : width_of(spec.type)));
-    std::ranges::fill(data.view, std::byte{});
-    inputs.push_back({spec.name, {spec.type, std::move(shape), std::move(data).freeze()}});
-  }
-  return inputs;
-}
-
-/// A user's own code, which a pipeline may call too, must not see requests that nobody sent.
-auto may_be_tried(Format format) -> bool {
-  return format != Format::python_model && format != Format::servable_config && format != Format::pipeline;
-}
-
-auto is_answered(const ModelVersion& model, const Inputs& inputs) -> bool {
-  std::promise<bool> promise;
-  auto answered = promise.get_future();
-  model.probe({.inputs = inputs}, single_response([promise = std::move(promise)](const auto& answer) mutable {
-                promise.set_value(answer.has_value());
-              }));
-  return answered.get();
-}
-
-auto request_json(const Inputs& inputs, bool is_binary) -> std::string {
-  std::string text = R"({"inputs":[)";
-  for (const auto& [name, tensor] : inputs) {
-    text += text.ends_with('[') ? R"({"name":)" : R"(,{"name":)";
-    append_json_string(text, name);
-    text += std::format(R"(,"datatype":"{}","shape":)", name_of(tensor.type));
-    json::append_shape(text, tensor.shape);
-    if (is_binary) {
-      text += std::format(R"(,"parameters":{{"binary_data_size":{}}}}})", tensor.data.view.size());
-      continue;
-    }
-    std::string elements;
-    json::append_elements(elements, tensor);
-    text += std::format(R"(,"data":{}}})", absl::StrReplaceAll(elements, {{"0.0", "0"}}));
-  }
-  return text + "]}";
-}
 
 auto shell_quote(std::string_view text) -> std::string {
   return std::format("'{}'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}));
 }
 
-auto curl(const Inputs& inputs, const std::string& url) -> std::string {
-  std::size_t elements = 0;
-  std::size_t bytes = 0;
-  for (const NamedTensor& input : inputs) {
-    elements += input.tensor.count();
-    bytes += input.tensor.data.view.size();
+/// A shell would read an IPv6 address or a query as a pattern.
+auto as_word(const std::string& url) -> std::string {
+  return url.find_first_of("[?") == std::string::npos ? url : shell_quote(url);
+}
+
+/// A certificate seldom names the loopback address, where nobody can come between.
+auto skips_verification(const WayIn& way) -> bool {
+  return way.url.starts_with("https://127.") || way.url.starts_with("https://[::1]");
+}
+
+/// curl and grpcurl spell these alike.
+auto credential_flags(const WayIn& way) -> std::string {
+  std::string flags;
+  if (skips_verification(way)) flags += " --insecure";
+  if (way.needs_certificate) flags += R"( --cert "$PORTICO_TLS_CLIENT_CERT" --key "$PORTICO_TLS_CLIENT_KEY")";
+  if (way.needs_key) flags += R"( -H "Authorization: Bearer $PORTICO_API_KEY")";
+  return flags;
+}
+
+auto grpcurl(const WayIn& way) -> std::string {
+  const std::string& socket = way.address.socket_path;
+  const std::string target =
+      socket.empty() ? as_word(way.url.substr(way.url.find("://") + 3)) : shell_quote("unix:" + socket);
+  return std::format("grpcurl{}{} {} list", way.address.tls ? "" : " -plaintext", credential_flags(way), target);
+}
+
+auto curl(const WayIn& way, std::string_view path) -> std::string {
+  const std::string& socket = way.address.socket_path;
+  return std::format("curl {}{}{}", as_word(std::format("{}{}", way.url, path)), credential_flags(way),
+                     socket.empty() ? "" : " --unix-socket " + shell_quote(socket));
+}
+
+auto post(const WayIn& way, std::string_view path, const boost::json::object& body) -> std::string {
+  return std::format("{} -d {}", curl(way, path), shell_quote(serialize(body)));
+}
+
+auto post_example(const WayIn& way, std::string_view path, const Example& example) -> std::string {
+  std::size_t zeros = 0;
+  for (const ExampleInput& input : example.inputs) zeros += element_count(input.shape) * width_of(input.type);
+  if (zeros == 0 || example.element_count() <= most_elements_spelled_out) {
+    return post(way, path, openapi::infer_body(example));
   }
-  if (elements <= most_elements_spelled_out) {
-    return std::format("curl {} -d {}", url, shell_quote(request_json(inputs, false)));
-  }
-  const std::string json = request_json(inputs, true);
+  const std::string json = serialize(openapi::infer_body(example, openapi::Zeros::binary));
   return std::format(
-      "{{ printf %s {}; head -c {} /dev/zero; }} | curl {} -H 'Inference-Header-Content-Length: {}' --data-binary @-",
-      shell_quote(json), bytes, url, json.size());
+      "{{ printf %s {}; head -c {} /dev/zero; }} | {} -H 'Inference-Header-Content-Length: {}' --data-binary @-",
+      shell_quote(json), zeros, curl(way, path), json.size());
+}
+
+auto wait_for_example(const ModelHandle& model) -> Result<Example> {
+  std::promise<Result<Example>> promise;
+  auto found = promise.get_future();
+  find_example(model, [promise = std::move(promise)](Result<Example> example) mutable {
+    promise.set_value(std::move(example));
+  });
+  return found.get();
+}
+
+auto classifies_text(const ModelVersion& model) -> bool {
+  const auto is_labelled = [](const TensorSpec& output) { return !output.labels.empty(); };
+  return model.spec.text && std::ranges::count_if(model.default_signature().outputs, is_labelled) == 1;
+}
+
+auto call_of(const ModelHandle& model, const WayIn& way) -> std::string {
+  const std::string& name = model->spec.name;
+  const std::string path = "/v2/models/" + client::url_encode(name);
+  const auto example = wait_for_example(model);
+  if (!example || !example->is_tried) return curl(way, path);
+  if (embeds(*model)) return post(way, "/v1/embeddings", openapi::embeddings_body(name));
+  if (reranks(*model)) return post(way, "/v1/rerank", openapi::rerank_body(name));
+  return post_example(way, path + (classifies_text(*model) ? "/infer?top=3" : "/infer"), *example);
 }
 
 }  // namespace
 
-auto example_call(const ModelVersion& model, std::string_view base_url) -> std::string {
-  const auto url = [&](std::string_view action) {
-    const std::string text = std::format("{}/v2/models/{}{}", base_url, client::url_encode(model.spec.name), action);
-    return text.contains('[') ? shell_quote(text) : text;  // A shell would read an IPv6 address as a pattern.
-  };
-  if (!may_be_tried(model.spec.file.format)) return "curl " + url("");
-  for (const std::int64_t size : {1, 32, 224}) {
-    const auto inputs = zeros(model.default_signature(), size);
-    if (inputs && is_answered(model, *inputs)) return curl(*inputs, url("/infer"));
+auto example_call(const ModelStatuses& models, const WayIn& way) -> std::string {
+  if (way.address.protocols == transport::Protocols::grpc) return grpcurl(way);
+  for (const ModelStatus& status : std::views::values(models)) {
+    if (!status.default_version) continue;
+    const ModelHandle& model = status.versions.at(*status.default_version).model;
+    // A servable's functions do not say what they take.
+    if (model->spec.file.format != Format::servable_config) return call_of(model, way);
   }
-  return "curl " + url("");
+  return curl(way, "/v2/repository/index") + " -X POST";
 }
 
 }  // namespace portico::cli
