@@ -14,4 +14,4 @@ add_executable(portico
   main.cpp model_summary.cpp peers/gaps.cpp peers/ms_serving.cpp peers/ovms.cpp peers/tensorflow.cpp peers/triton.cpp
   pull.cpp serve.cpp shared_flags.cpp)
 target_link_libraries(portico PRIVATE portico::allocator portico::client portico::server absl::log_globals absl::strings
-                                      Boost::json CLI11::CLI11 spdlog::spdlog)
+                                      portico::openapi Boost::json CLI11::CLI11 spdlog::spdlog)

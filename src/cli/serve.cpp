@@ -7,8 +7,6 @@
 #include <ranges>
 #include <thread>
 
-#include <absl/strings/str_replace.h>
-#include <absl/strings/strip.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -85,26 +83,16 @@ auto name_of(transport::Protocols protocols) -> std::string_view {
   return protocols == transport::Protocols::http ? "HTTP" : "gRPC";
 }
 
-auto first_call(const ModelStatuses& models, const transport::Address& address) -> std::string {
-  const std::string url = local_url_of(address);
-  if (address.protocols == transport::Protocols::grpc) {
-    return std::format("grpcurl -plaintext {} list", absl::StripPrefix(url, "http://"));
-  }
-  for (const ModelStatus& model : std::views::values(models)) {
-    if (!model.default_version) continue;
-    // An example is tried first, and a servable's functions do not say what they take.
-    const ModelVersion& version = *model.versions.at(*model.default_version).model;
-    if (version.spec.file.format != Format::servable_config) return example_call(version, url);
-  }
-  return std::format("curl -X POST {}/v2/repository/index", url);
+auto way_in(const ServeCommand& command, const transport::Address& address) -> WayIn {
+  const transport::CredentialSource& source = command.credentials ? command.credentials : command.grpc_credentials;
+  const auto names_authorities = [](const auto& credentials) { return credentials.client_authorities.has_value(); };
+  return {.address = address,
+          .url = local_url_of(address),
+          .needs_key = command.server.api_keys_file.has_value(),
+          .needs_certificate = address.tls && source().transform(names_authorities).value_or(false)};
 }
 
-auto socket_flag(const transport::Address& address) -> std::string {
-  if (address.socket_path.empty()) return {};
-  return std::format(" --unix-socket '{}'", absl::StrReplaceAll(address.socket_path, {{"'", R"('\'')"}}));
-}
-
-void print_summary(const ModelStatuses& models, std::span<const transport::Address> addresses) {
+void print_summary(const ModelStatuses& models, std::span<const transport::Address> addresses, const WayIn& way) {
   std::string text;
   for (const ModelStatus& model : std::views::values(models)) {
     for (const VersionStatus& version : std::views::values(model.versions)) {
@@ -114,7 +102,7 @@ void print_summary(const ModelStatuses& models, std::span<const transport::Addre
   for (const transport::Address& address : addresses) {
     text += std::format("Serving {} on {}\n", name_of(address.protocols), place_of(address));
   }
-  std::print("{}\nTry it:\n  {}{}\n", text, first_call(models, addresses.front()), socket_flag(addresses.front()));
+  std::print("{}\nTry it:\n  {}\n", text, example_call(models, way));
   std::ignore = std::fflush(stdout);
 }
 
@@ -130,7 +118,7 @@ auto start(Server& server, const ServeCommand& command, const std::stop_token& g
     if (command.server.rollout.readiness == Readiness::any_model) return invalid("there is no model to serve");
     return invalid("not every model can be served; mend them, or start with --exit-on-error=false");
   }
-  print_summary(server.catalog().statuses(), addresses);
+  print_summary(server.catalog().statuses(), addresses, way_in(command, addresses.front()));
   return {};
 }
 

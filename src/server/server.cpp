@@ -10,6 +10,8 @@
 #include "protocols/console/console.h"
 #include "protocols/kserve/kserve.h"
 #include "protocols/mindspore/mindspore.h"
+#include "protocols/openai/openai.h"
+#include "protocols/openapi/openapi.h"
 #include "protocols/tfserving/tfserving.h"
 #include "pull/puller.h"
 #include "repository/labels.h"
@@ -72,6 +74,8 @@ Server::Server(ServerSettings settings)
   console::add_routes(router_, api);
   kserve::add_routes(router_, api);
   tfserving::add_routes(router_, api, settings_.tfserving, settings_.limits);
+  openai::add_routes(router_, api);
+  openapi::add_routes(router_, api, {.needs_key = settings_.api_keys_file.has_value()});
   mindspore::add_routes(router_, api, {settings_.max_queue, settings_.predicts_on_any_path});
   admin::add_grpc_health(router_, catalog_);
   admin::add_grpc_reflection(router_);

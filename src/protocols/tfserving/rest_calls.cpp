@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 #include <string>
 #include <utility>
 
@@ -60,14 +59,6 @@ auto metadata_of(const CatalogView& catalog, const Target& target) -> Result<std
                       as_json(signatures, Keys::camel_case).substr(1), "}}");
 }
 
-auto list_models(const CatalogView& catalog) -> std::string {
-  std::string names;
-  for (const ModelStatuses statuses = catalog.statuses(); const std::string& name : std::views::keys(statuses)) {
-    absl::StrAppend(&names, names.empty() ? "" : ",", as_json(name));
-  }
-  return absl::StrCat(R"({"models":[)", names, "]}");
-}
-
 /// OVMS's view of all models.
 auto describe_config(const CatalogView& catalog) -> std::string {
   std::string models;
@@ -112,8 +103,6 @@ void add_rest_calls(transport::Router& router, const SharedServices& services) {
   router.add(Need::nothing, {"GET", "/", [](const HttpRequest&, const HttpResponder& responder) {
                                responder.respond(response_of(R"({"status":"alive"})"));
                              }});
-
-  add_get("/v1/models", [](const CatalogView& catalog, const HttpRequest&) { return list_models(catalog); });
 
   add_get("/v1/config", [](const CatalogView& catalog, const HttpRequest&) { return describe_config(catalog); });
   router.add(Need::administration_of_all_models,
