@@ -8,8 +8,9 @@ find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
 portico_library(media
   SOURCES bmp_decoder.cpp boxes.cpp channel_map.cpp crop.cpp ctc.cpp detection.cpp huffman_table.cpp image_axes.cpp
           image_decoder.cpp image_format.cpp image_geometry.cpp image_input.cpp image_settings.cpp jpeg_decoder.cpp
-          jpeg_scan.cpp orientation.cpp padded_text.cpp picture.cpp pixel_kernels.cpp png_decoder.cpp ranking.cpp
-          rectangle.cpp regions.cpp resample.cpp taps.cpp tensor_canvas.cpp webp_decoder.cpp
+          jpeg_scan.cpp orientation.cpp padded_text.cpp picture.cpp pixel_kernels.cpp png_decoder.cpp pooling.cpp
+          ranking.cpp rectangle.cpp regions.cpp resample.cpp taps.cpp tensor_canvas.cpp text_encoder.cpp token_rows.cpp
+          webp_decoder.cpp
   USES backend
   PRIVATE hwy::hwy JPEG::JPEG PNG::PNG ${EXIF_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
 

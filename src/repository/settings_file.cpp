@@ -17,6 +17,7 @@
 #include "repository/image_keys.h"
 #include "repository/labels.h"
 #include "repository/pipeline_keys.h"
+#include "repository/text_keys.h"
 #include "repository/yaml_keys.h"
 
 namespace portico {
@@ -179,6 +180,7 @@ constexpr auto model_keys = std::to_array<Key<Model>>({
     {"versions", check_versions_place},
     {"inputs", read_inputs},
     {"outputs", read_outputs},
+    {"text", [](auto& value, auto& model) { return store(model.spec.text, read_text_settings(value, model.folders)); }},
     {"pipeline", read_pipeline_of},
 });
 

@@ -9,6 +9,7 @@
 namespace portico {
 
 auto plan_front(ModelSpec& spec, const Signature& native) -> Result<Front> {
+  if (spec.text) return invalid("'text' is for models that ONNX Runtime or OpenVINO runs; remove it from the settings");
   const RowAxis row_axis = complete_interface(spec, native);
   PORTICO_ASSIGN(DeclaredView view, fit_declared(spec.declared, native));
   PORTICO_ASSIGN(Adaptation adaptation, plan_adaptation(spec, view.client));

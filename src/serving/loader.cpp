@@ -9,6 +9,8 @@
 #include "serving/front.h"
 #include "serving/meter.h"
 #include "serving/scheduler.h"
+#include "serving/text_loader.h"
+#include "serving/text_names.h"
 #include "serving/trial.h"
 #include "serving/warm_up.h"
 
@@ -64,6 +66,7 @@ struct Served {
   std::shared_ptr<Stage> first_stage;
   BatchingStatus batching;
   RowAxis row_axis;
+  TensorService service;
 };
 
 auto serve(std::unique_ptr<Network> network, ModelSpec& spec, unsigned replicas, const ServingResources& resources)
@@ -96,10 +99,13 @@ auto serve(std::unique_ptr<Network> network, ModelSpec& spec, unsigned replicas,
     PORTICO_TRY(run_warm_ups(spec.warm_ups, *runner, view, adaptation, resources));
   }
 
+  TensorService service{runner, adaptation.signature, policy.queue, replicas,
+                        spec.device == "cpu" || spec.device == "CPU"};
   QueueResources for_replicas = resources.queues;
   for_replicas.concurrency = replicas;
   auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);
-  return Served{make_front(std::move(scheduler), front, spec.queue, resources), std::move(batching), row_axis};
+  return Served{make_front(std::move(scheduler), front, spec.queue, resources), std::move(batching), row_axis,
+                std::move(service)};
 }
 
 /// What the settings say of tensors and their rows was written for the default signature.
@@ -138,9 +144,18 @@ void add_other_signatures(ModelVersion& model, const Network& network, Engine& e
   }
 }
 
+/// Text takes the default signature's place.
+void add_text_signatures(ModelVersion& model, TextService text) {
+  model.servables.emplace(text_names::tensors_signature,
+                          std::exchange(model.servables.at(""), std::move(text.strings)));
+  model.servables.emplace(text_names::token_ids_signature, std::move(text.token_ids));
+  model.spec.notes.append_range(text.notes);
+}
+
 }  // namespace
 
-auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources) -> Result<ModelHandle> {
+auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources, const LoadTokenizer& load_tokenizer)
+    -> Result<ModelHandle> {
   const unsigned cores = resources.queues.concurrency;
   const CoreShare share = share_cores(spec, cores);
   if (spec.replicas > share.replicas || spec.threads > share.threads) {
@@ -154,7 +169,9 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
   const Network& network = *owned;
   // A configuration that lists the model's tensors means to hide all others.
   const bool shows_all = spec.declared.inputs.empty() && spec.declared.outputs.empty();
+  std::optional<TextSettings> text = std::exchange(spec.text, std::nullopt);
   PORTICO_ASSIGN(Served served, serve(std::move(owned), spec, share.replicas, resources));
+  if (text) served.row_axis = RowAxis::present;
 
   auto model = std::make_shared<ModelVersion>(
       ModelVersion{.spec = std::move(spec),
@@ -162,6 +179,11 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
                    .row_axis = served.row_axis,
                    .servables = {{"", std::move(served.first_stage)}},
                    .meter = std::make_shared<Meter>(served.row_axis == RowAxis::present)});
+  if (text) {
+    PORTICO_ASSIGN(TextService service, serve_text(*text, served.service, load_tokenizer, resources));
+    add_text_signatures(*model, std::move(service));
+    model->spec.text = std::move(text);
+  }
   if (shows_all) add_other_signatures(*model, network, engine, share, resources);
   return model;
 }

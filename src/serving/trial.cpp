@@ -23,7 +23,19 @@ constexpr std::size_t largest_sample = 64UZ << 20;
 constexpr std::size_t largest_quick_reply = 16UZ << 10;  // The loop also encodes it.
 constexpr std::int64_t most_trial_rows = 8;
 
-/// Equal but for the rounding that a different order of sums brings.
+auto take_first_rows(std::vector<NamedTensor>& tensors) -> std::vector<NamedTensor> {
+  std::vector<NamedTensor> rows;
+  rows.reserve(tensors.size());
+  for (auto& [name, rest] : tensors) rows.push_back({name, take_rows(rest, 1)});
+  return rows;
+}
+
+auto is_fixed_but_for_rows(const TensorSpec& input) -> bool {
+  return input.shape && !std::ranges::contains(*input.shape | std::views::drop(1), any_size);
+}
+
+}  // namespace
+
 auto agree(const Tensor& first, const Tensor& second) -> bool {
   if (first.shape != second.shape) return false;
   if (!is_floating(first.type)) return std::ranges::equal(first.data.view, second.data.view);
@@ -37,19 +49,6 @@ auto agree(const Tensor& first, const Tensor& second) -> bool {
     });
   });
 }
-
-auto take_first_rows(std::vector<NamedTensor>& tensors) -> std::vector<NamedTensor> {
-  std::vector<NamedTensor> rows;
-  rows.reserve(tensors.size());
-  for (auto& [name, rest] : tensors) rows.push_back({name, take_rows(rest, 1)});
-  return rows;
-}
-
-auto is_fixed_but_for_rows(const TensorSpec& input) -> bool {
-  return input.shape && !std::ranges::contains(*input.shape | std::views::drop(1), any_size);
-}
-
-}  // namespace
 
 Trials::Trials(Runner& runner, const Signature& allowed)
     : runner_{runner}, allowed_{allowed}, batch_rows_{std::min(most_trial_rows, most_rows(allowed))} {}

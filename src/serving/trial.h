@@ -9,6 +9,9 @@
 
 namespace portico {
 
+/// Equal but for the rounding that a different order of sums brings.
+auto agree(const Tensor& first, const Tensor& second) -> bool;
+
 /// Runs at load, on made-up inputs. A trial proves nothing about a graph, so it may only rule things out.
 class Trials {
  public:
