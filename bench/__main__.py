@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from bench import embedding, images, pipelines, protocols, python_models, rollouts
+from bench import embedding, images, pipelines, protocols, python_models, rollouts, text
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
@@ -17,6 +17,7 @@ SUITES = {
     "pipelines": pipelines,
     "python": python_models,
     "images": images,
+    "text": text,
     "embedding": embedding,
     "rollouts": rollouts,
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engines/onnxruntime/engine.h"
 #include "engines/openvino/engine.h"
+#include "engines/openvino/tokenizer.h"
 #include "engines/python/engine.h"
 #include "serving/hosted_loader.h"
 #include "serving/loader.h"
@@ -24,7 +25,7 @@ Engines::~Engines() = default;
 auto Engines::load(ModelSpec spec, const ServingResources& resources, std::shared_ptr<ModelCaller> models)
     -> Result<ModelHandle> {
   PORTICO_ASSIGN(Engine * engine, choose(spec));
-  if (engine) return load_model(std::move(spec), *engine, resources);
+  if (engine) return load_model(std::move(spec), *engine, resources, load_openvino_tokenizer);
   return load_hosted(std::move(spec), *python_, resources, {std::move(models), waits_});
 }
 

@@ -17,6 +17,7 @@ DYNAMIC_QUANTIZERS = {"DynamicQuantizeLinear", "DynamicQuantizeLSTM", "DynamicQu
 
 @dataclass
 class Graph:
+    inputs: list[str]
     outputs: list[str]
     weights: set[str]  # Other files that it needs, relative to its folder.
     takes_rows: bool  # The first size of every input and output is free.
@@ -47,6 +48,7 @@ def read_onnx(file: Path) -> Graph:
     ports = [port for port in (*model.graph.input, *model.graph.output) if port.name not in constants]
     shapes = [port.type.tensor_type.shape.dim for port in ports]
     return Graph(
+        inputs=[port.name for port in model.graph.input if port.name not in constants],
         outputs=[output.name for output in model.graph.output],
         weights={ExternalDataInfo(tensor).location for tensor in tensors if uses_external_data(tensor)},
         takes_rows=all(shape and shape[0].dim_value <= 0 for shape in shapes),
@@ -59,6 +61,7 @@ def read_ir(file: Path) -> Graph:
     kinds = {layer.get("type") for layer in layers}
     ports = [port for layer in layers if layer.get("type") in ("Parameter", "Result") for port in layer.iter("port")]
     return Graph(
+        inputs=[layer.get("name", "") for layer in layers if layer.get("type") == "Parameter"],
         outputs=[name for layer in layers for name in layer.get("output_names", "").split(",") if name],
         weights={f"{file.stem}.bin"},
         takes_rows=all(port.findtext("dim") == "-1" for port in ports),

@@ -16,6 +16,7 @@ from .errors import PullError
 from .export import architecture_of, choose_head, export
 from .graph import Graph, read_graph
 from .hub import Address, NotOffered, Repository
+from .text import has_tokenizer, prepare_text
 
 USUAL_FILES = ("onnx/model.onnx", "model.onnx", "openvino/openvino_model.xml", "openvino_model.xml")
 SAFETENSORS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
@@ -50,7 +51,7 @@ def home_of(file: str) -> str:
     return re.sub(r"((?<![^/])(onnx|openvino)/)?[^/]+$", "", file, count=1)
 
 
-def copy_model(repository: Repository, name: str, folder: Path) -> tuple[Path, Graph]:
+def copy_model(repository: Repository, name: str, folder: Path) -> Graph:
     origin = PurePosixPath(name)
     cached = repository.fetch(name)
     file, graph = folder / f"model{origin.suffix}", read_graph(cached)
@@ -62,17 +63,17 @@ def copy_model(repository: Repository, name: str, folder: Path) -> tuple[Path, G
             raise PullError(f"it keeps weights in {weights!r}, where the server would take them for something else")
         target = file.with_suffix(".bin") if origin.suffix == ".xml" else folder / relative
         shutil.copyfile(repository.fetch(str(origin.parent / relative)), target)
-    return file, graph
+    return graph
 
 
-def export_model(repository: Repository, snapshot: Path, folder: Path) -> tuple[Path, Graph]:
+def export_model(repository: Repository, snapshot: Path, folder: Path) -> Graph:
     config = read_config(snapshot)
     choose_head(config)
     extras.require(extras.EXPORT, "it has only safetensors, and exporting them needs PyTorch")
     repository.gather(filter(SAFETENSORS.fullmatch, repository.sizes), snapshot)
     file = folder / "model.onnx"
     export(snapshot, config, file)
-    return file, read_graph(file)
+    return read_graph(file)
 
 
 def read_config(snapshot: Path) -> dict[str, Any]:
@@ -114,15 +115,15 @@ def pull_model(destination: Destination) -> None:
     snapshot = repository.gather(repository.descriptions(home), destination.scratch / "snapshot", home)
     folder.mkdir()
     is_ready_made = is_model_file(name, repository)
-    file, graph = copy_model(repository, name, folder) if is_ready_made else export_model(repository, snapshot, folder)
+    graph = copy_model(repository, name, folder) if is_ready_made else export_model(repository, snapshot, folder)
 
     for kept in (path for pattern in KEPT_FILES for path in snapshot.glob(pattern) if path.is_file()):
         shutil.copyfile(kept, folder / kept.name)
     settings = common_settings(read_config(snapshot), graph)
-    sibling = partial(describe_other, destination.scratch)
-    # TEXT: at the top, from .text import has_tokenizer, prepare_text
-    del sibling, file  # TEXT: if has_tokenizer(snapshot): progress.say("Converting the tokenizer")
-    # TEXT: settings |= prepare_text(snapshot, folder, file, sibling)
+    if has_tokenizer(snapshot):
+        # Only a conversion inherits its origin's settings. One with weights of its own may have been trained further.
+        find_origin = partial(describe_other, destination.scratch) if is_ready_made else None
+        settings |= prepare_text(snapshot, folder, graph, find_origin)
     (folder / "portico.yaml").write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None), "utf-8")
     destination.write_record(folder, commit=repository.commit, file=name)
     destination.put(folder)

@@ -26,6 +26,15 @@ auto write_window(const Window& window, const Tensor& tensor, const std::stop_to
                  describe(tensor.shape), tensor.data.view.size(), window.size);
 }
 
+/// The default signature comes first, but a request's inputs may lead to another.
+auto find_output(const ModelVersion& model, std::string_view name) -> const TensorSpec* {
+  for (const auto& [signature, stage] : model.servables) {
+    const std::vector<TensorSpec>& specs = stage->signature().outputs;
+    if (const auto position = index_of(specs, name)) return &specs[*position];
+  }
+  return nullptr;
+}
+
 auto shape_output(NamedTensor& output, const OutputForm& wanted, const ModelVersion& model, const ReplyForm& form)
     -> Result<void> {
   if (wanted.window.region) return write_window(wanted.window, output.tensor, form.abandoned);
@@ -112,21 +121,19 @@ void carry_id(Inference& inference, const Caller& caller) {
 }
 
 auto check_form(const Inference& inference) -> Result<void> {
-  const std::vector<TensorSpec>& specs = inference.model->default_signature().outputs;
   for (std::size_t index = 0; index < inference.form.outputs.size(); ++index) {
     if (inference.form.top == 0 && inference.form.outputs[index].classes == 0) continue;
     const std::string& name = inference.request.outputs[index].name;
-    const auto position = index_of(specs, name);
-    if (!position || class_count(specs[*position])) continue;  // The model reports an unknown name.
+    const TensorSpec* spec = find_output(*inference.model, name);
+    if (!spec || class_count(*spec)) continue;  // The model reports an unknown name.
     return invalid("output {} is {}, which has no classes to rank; expected numbers with an axis of classes",
-                   quote(name), describe(specs[*position]));
+                   quote(name), describe(*spec));
   }
   return {};
 }
 
 auto spec_of(const NamedTensor& output, const ModelVersion& model) -> const TensorSpec& {
-  const std::vector<TensorSpec>& specs = model.default_signature().outputs;
-  return specs[*index_of(specs, output.name)];
+  return *find_output(model, output.name);
 }
 
 auto shape_reply(Result<Response> answer, const ModelVersion& model, ReplyForm& form) -> Result<Response> {
