@@ -145,7 +145,7 @@ portico_error* portico_server_reload(portico_server* server);
 /* True from when a model can first answer until the server is stopped. */
 bool portico_server_is_ready(const portico_server* server);
 
-/* Counts and times for each version that is serving, as Prometheus text. Free it with `portico_text_free`. */
+/* Counts and times for each model's versions, as Prometheus text. Free it with `portico_text_free`. */
 portico_error* portico_server_metrics(const portico_server* server, char** text);
 void portico_text_free(char* text);
 

@@ -10,7 +10,7 @@ function(portico_shared_library name exports)
 endfunction()
 
 portico_shared_library(portico_shared portico.map
-  call.cpp calling_context.cpp error.cpp gate.cpp infer.cpp log.cpp metadata.cpp metrics_text.cpp output_buffers.cpp
+  call.cpp calling_context.cpp error.cpp gate.cpp infer.cpp log.cpp metadata.cpp output_buffers.cpp
   request.cpp response.cpp server.cpp settings.cpp state.cpp types.cpp)
 target_link_libraries(portico_shared PRIVATE portico::server absl::strings)
 set_target_properties(portico_shared PROPERTIES OUTPUT_NAME portico SOVERSION 1)

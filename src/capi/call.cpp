@@ -10,7 +10,7 @@ auto Call::begin(portico_server& server, const portico_request& request) -> Outc
   PORTICO_ASSIGN(pass_, server.admit());
   PORTICO_ASSIGN(model_, server.catalog().find(request.model, request.version));
   const auto refuse = [&](const Error& error) {
-    model_->count_refusal();
+    model_->count_refusal(error.code);
     return Failure{about_model(request.model, error)};
   };
 

@@ -7,8 +7,8 @@
 
 #include "base/version.h"
 #include "capi/calling_context.h"
-#include "capi/metrics_text.h"
 #include "capi/settings.h"
+#include "metrics/reporter.h"
 #include "repository/source.h"
 
 namespace portico::capi {
@@ -144,7 +144,7 @@ auto portico_server_metrics(const portico_server* server, char** text) -> portic
   return guarded([&] -> Outcome<> {
     PORTICO_REQUIRE_PLACE(text);
     PORTICO_REQUIRE(server);
-    const std::string metrics = metrics_text(server->catalog());
+    const std::string metrics = server->reporter().describe_models(Grant::full);
     *text = new char[metrics.size() + 1]{};
     std::ranges::copy(metrics, *text);
     return {};

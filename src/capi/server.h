@@ -17,6 +17,7 @@ struct portico_server {
   ~portico_server() { stop(portico::Clock::now()); }
 
   auto core() -> portico::Server& { return server_; }
+  auto reporter() const -> portico::metrics::Reporter& { return server_.reporter(); }
   auto catalog() const -> const portico::Catalog& { return server_.catalog(); }
 
   /// Keeps the server from stopping. Whatever else is taken from the server must be dropped before it.

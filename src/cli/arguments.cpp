@@ -82,6 +82,8 @@ auto add_serve(CLI::App& app, ServeFlags& flags) -> CLI::App* {
       "Let clients on this machine pass tensors in shared memory");
   settings.cors.refuses_others = true;
   add_log_format_flags(*serve, flags.command.log);
+  serve->add_flag_callback(
+      "--no-metrics", [&settings] { settings.metrics.is_on = false; }, "Keep no metrics for /metrics");
   add_limit_flags(*serve, settings);
   serve->footer("Each flag also reads a variable: --max-queue reads PORTICO_MAX_QUEUE, and so on.");
   return serve;

@@ -23,9 +23,16 @@ struct LogSettings {
   std::optional<std::filesystem::path> file;  ///< Written as well as standard error.
 };
 
+/// A port that answers nothing but scrapes.
+struct MetricsPort {
+  transport::Address address;
+  bool was_asked_for = false;  ///< Otherwise the server starts even if it cannot be opened.
+};
+
 struct ServeCommand {
   ServerSettings server;
   std::vector<transport::Address> listeners;
+  std::optional<MetricsPort> metrics_port;
   bool exit_unless_ready = true;                      ///< Once the models asked for at start have been tried.
   transport::CredentialSource credentials;            ///< If set, every TCP port speaks TLS.
   transport::CredentialSource grpc_credentials;       ///< If set, every listener that answers gRPC does.

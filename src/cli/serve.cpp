@@ -106,11 +106,25 @@ void print_summary(const ModelStatuses& models, std::span<const transport::Addre
   std::ignore = std::fflush(stdout);
 }
 
+auto open_metrics_port(Server& server, const MetricsPort& port) -> Result<void> {
+  const auto bound = server.listen_for_scrapes(port.address);
+  if (bound) {
+    std::println("Metrics are at {}/metrics\n", place_of(*bound));
+  } else if (port.was_asked_for) {
+    return Failure{bound.error().within("--metrics-port")};
+  } else {
+    log::warning("port {} cannot be opened, so /metrics is on the other ports alone; choose one with --metrics-port",
+                 port.address.port);
+  }
+  return {};
+}
+
 auto start(Server& server, const ServeCommand& command, const std::stop_token& give_up) -> Result<void> {
   std::vector<transport::Address> addresses;
   for (const transport::Address& address : command.listeners) {
     PORTICO_ASSIGN(addresses.emplace_back(), server.listen(address));
   }
+  if (command.metrics_port) PORTICO_TRY(open_metrics_port(server, *command.metrics_port));
   const Result<void> loaded = server.load_models(give_up);
   if (give_up.stop_requested()) return {};
   PORTICO_TRY(loaded);

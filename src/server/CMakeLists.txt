@@ -1,6 +1,6 @@
 portico_library(server
   SOURCES engines.cpp key_file.cpp servable_loader.cpp server.cpp
-  USES pull repository serving transport
+  USES metrics pull repository serving transport
   PRIVATE absl::strings portico::console portico::openai portico::openapi
           portico::admin portico::kserve portico::mindspore portico::onnxruntime_engine portico::openvino_engine
           portico::pipeline portico::python_engine portico::rollout portico::tfserving)

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/resources.h"
+#include "metrics/reporter.h"
 #include "pipeline/loader.h"
 #include "protocols/admin/admin.h"
 #include "protocols/console/console.h"
@@ -70,13 +71,21 @@ Server::Server(ServerSettings settings)
   }
   deployment_ = std::make_unique<Deployment>(std::move(settings_.sources), settings_.rollout, catalog_,
                                              [this](ModelSpec spec) { return load(std::move(spec)); });
-  const ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
+  reporter_ = std::make_unique<metrics::Reporter>(
+      settings_.metrics,
+      metrics::Subjects{catalog_, budget_, decoding_, [this] { return transport_->open_connections(); }});
+  reporter_->add_routes(scrape_router_);
+  if (settings_.metrics.is_on) observers_.push_back(reporter_.get());
+
+  ServingApi api{catalog_, *deployment_, settings_.permissions, decoding_};
+  api.times_requests = settings_.metrics.is_on;
   console::add_routes(router_, api);
   kserve::add_routes(router_, api);
   tfserving::add_routes(router_, api, settings_.tfserving, settings_.limits);
   openai::add_routes(router_, api);
   openapi::add_routes(router_, api, {.needs_key = settings_.api_keys_file.has_value()});
   mindspore::add_routes(router_, api, {settings_.max_queue, settings_.predicts_on_any_path});
+  reporter_->add_routes(router_);
   admin::add_grpc_health(router_, catalog_);
   admin::add_grpc_reflection(router_);
 }
@@ -84,13 +93,22 @@ Server::Server(ServerSettings settings)
 Server::~Server() { stop(Clock::now()); }
 
 auto Server::listen(const transport::Address& address) -> Result<transport::Address> {
+  return open_port(address, nullptr);
+}
+
+auto Server::listen_for_scrapes(const transport::Address& address) -> Result<transport::Address> {
+  return open_port(address, &scrape_router_);
+}
+
+auto Server::open_port(const transport::Address& address, const transport::Router* routes)
+    -> Result<transport::Address> {
   if (!transport_) {
     PORTICO_ASSIGN(const transport::Services services, transport_services());
     // As many as there are workers, since tiny models run on them. Whichever have nothing to do sleep.
     transport_ = std::make_unique<transport::Transport>(services, workers_.size());
   }
-  PORTICO_ASSIGN(transport::Address bound, transport_->listen(address));
-  if (!key_file_ && !is_local(bound)) {
+  PORTICO_ASSIGN(transport::Address bound, transport_->listen(address, routes));
+  if (!routes && !key_file_ && !is_local(bound)) {
     log::warning("anyone who can reach port {} on {} may use this server; to ask for API keys, give --api-keys-file",
                  bound.port, bound.host);
   }
@@ -131,21 +149,25 @@ void Server::add_source(Source source, ModelControl::Done done) {
 
 auto Server::load(ModelSpec spec) -> Result<ModelHandle> {
   PORTICO_TRY(apply(settings_.overrides, catalog_.size(), spec));
-  return load_unlisted(std::move(spec));
+  const TimePoint start = Clock::now();
+  const auto depth = std::make_shared<QueueDepth::element_type>();
+  PORTICO_ASSIGN(ModelHandle model, load_unlisted(depth, std::move(spec)));
+  reporter_->track({model, depth, Clock::now() - start});
+  return model;
 }
 
-/// Loads a pipeline's parts too, to which only the flags about where models run apply.
-auto Server::load_unlisted(ModelSpec spec) -> Result<ModelHandle> {
+/// Loads a pipeline's parts too, to which only the flags about where models run apply. Their queues count as its own.
+auto Server::load_unlisted(const QueueDepth& depth, ModelSpec spec) -> Result<ModelHandle> {
   const ModelOverrides& overrides = settings_.overrides;
   spec.engine = overrides.engine.value_or(spec.engine);
   spec.device = overrides.device.value_or(spec.device);
   spec.python = overrides.python.value_or(spec.python);
 
   const ServingResources resources{
-      .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token(), &budget_},
+      .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token(), &budget_, depth},
       .budget = budget_,
       .limits = {settings_.max_pixels, settings_.limits.max_request_size}};
-  const PipelineServices for_pipelines{catalog_, resources, std::bind_front(&Server::load_unlisted, this)};
+  const PipelineServices for_pipelines{catalog_, resources, std::bind_front(&Server::load_unlisted, this, depth)};
   if (spec.file.format == Format::pipeline) return load_pipeline(std::move(spec), for_pipelines);
   if (spec.file.format == Format::servable_config) return load_servable(spec, engines_, for_pipelines);
   return engines_.load(std::move(spec), resources,
@@ -160,6 +182,7 @@ void Server::drain(TimePoint deadline) {
 
 void Server::stop(TimePoint deadline) {
   drain(deadline);
+  reporter_->stop();
   engines_.stop();
   deployment_->stop();
   workers_.finish();

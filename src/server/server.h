@@ -13,10 +13,15 @@
 #include "server/engines.h"
 #include "server/settings.h"
 #include "serving/catalog.h"
+#include "serving/job_queue.h"
 #include "transport/router.h"
 #include "transport/transport.h"
 
 namespace portico {
+
+namespace metrics {
+class Reporter;
+}
 
 class Deployment;
 class KeyFile;
@@ -32,6 +37,9 @@ class Server {
   /// Health checks are answered from here on, also while models load.
   auto listen(const transport::Address& address) -> Result<transport::Address>;
 
+  /// Opens a port that answers nothing but scrapes.
+  auto listen_for_scrapes(const transport::Address& address) -> Result<transport::Address>;
+
   /// Call it once. It pulls remote sources, tries the models asked for at start, and then follows their files. A model
   /// that fails does not stop the rest, and the catalog says why. Fails only if the settings or a whole source are
   /// unusable.
@@ -39,6 +47,7 @@ class Server {
 
   auto catalog() const -> const Catalog& { return catalog_; }
   auto router() const -> const transport::Router& { return router_; }
+  auto reporter() const -> metrics::Reporter& { return *reporter_; }
   auto control() -> ModelControl&;
 
   /// Serves another source's models too, and pulls nothing. Callable from any thread. Fails as `ModelControl::load`
@@ -53,9 +62,10 @@ class Server {
   void stop(TimePoint deadline);
 
  private:
+  auto open_port(const transport::Address& address, const transport::Router* routes) -> Result<transport::Address>;
   auto transport_services() -> Result<transport::Services>;
   auto load(ModelSpec spec) -> Result<ModelHandle>;
-  auto load_unlisted(ModelSpec spec) -> Result<ModelHandle>;
+  auto load_unlisted(const QueueDepth& depth, ModelSpec spec) -> Result<ModelHandle>;
 
   ServerSettings settings_;
   std::stop_source stopping_;
@@ -64,9 +74,11 @@ class Server {
   WorkerPool workers_;
   Lane decoding_{workers_, workers_.size(), settings_.max_queue, &budget_};  // Inflating and parsing.
   AlarmClock alarms_;
+  std::unique_ptr<metrics::Reporter> reporter_;
   std::unique_ptr<Puller> puller_;
   std::unique_ptr<Deployment> deployment_;  // Outlives all that may hold a model's handle.
   transport::Router router_;
+  transport::Router scrape_router_;
   std::unique_ptr<KeyFile> key_file_;
   std::vector<transport::Observer*> observers_;
   std::unique_ptr<transport::Transport> transport_;

@@ -37,7 +37,7 @@ class CatalogCaller final : public ModelCaller {
     }
     sink = std::make_unique<PinningSink>(*model, std::move(sink));
     if ((*model)->default_signature().streams && !takes_stream) {
-      (*model)->count_refusal();
+      (*model)->count_refusal(Errc::unsupported);
       sink->complete(fail(Errc::unsupported, "it streams its responses; call it as a decoupled model"));
       return;
     }

@@ -175,7 +175,8 @@ class Loader {
 
     ModelVersion model{.batching = decide_batching(spec_.batching, facts_),
                        .row_axis = front.row_axis,
-                       .meter = std::make_shared<Meter>(front.row_axis == RowAxis::present)};
+                       .meter = std::make_shared<Meter>(front.row_axis == RowAxis::present),
+                       .replicas = std::max(spec_.replicas.value_or(1), 1U)};
     for (const auto& [name, signature] : facts_.signatures) {
       ModelSpec bare;  // The settings concern the default signature.
       PORTICO_ASSIGN(Front own, name.empty() ? Result<Front>{front} : plan_front(bare, signature));

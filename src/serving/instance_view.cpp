@@ -154,6 +154,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
         workers_{resources.queues.workers},
         budget_{resources.budget},
         max_queue_{resources.queues.max_queue},
+        depth_{resources.queues.depth},
         free_turns_{runs_at_once} {}
 
   auto layout() const -> const Layout& { return layout_; }
@@ -172,6 +173,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     }
     job.request.caller_loop = nullptr;
     waiting_.push_back(std::move(job));
+    ++*depth_;
     call_worker();
   }
 
@@ -207,6 +209,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
            (jobs.empty() || can_share(jobs.front().request, waiting_.front().request))) {
       jobs.push_back(std::move(waiting_.front()));
       waiting_.pop_front();
+      --*depth_;
     }
     has_called_worker_ = false;
     call_worker();
@@ -283,6 +286,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   Executor& workers_;
   ByteBudget& budget_;
   std::size_t max_queue_;
+  QueueDepth depth_;
 
   std::mutex mutex_;
   std::deque<Job> waiting_;

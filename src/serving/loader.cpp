@@ -173,12 +173,13 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
   PORTICO_ASSIGN(Served served, serve(std::move(owned), spec, share.replicas, resources));
   if (text) served.row_axis = RowAxis::present;
 
-  auto model = std::make_shared<ModelVersion>(
-      ModelVersion{.spec = std::move(spec),
-                   .batching = std::move(served.batching),
-                   .row_axis = served.row_axis,
-                   .servables = {{"", std::move(served.first_stage)}},
-                   .meter = std::make_shared<Meter>(served.row_axis == RowAxis::present)});
+  auto model =
+      std::make_shared<ModelVersion>(ModelVersion{.spec = std::move(spec),
+                                                  .batching = std::move(served.batching),
+                                                  .row_axis = served.row_axis,
+                                                  .servables = {{"", std::move(served.first_stage)}},
+                                                  .meter = std::make_shared<Meter>(served.row_axis == RowAxis::present),
+                                                  .replicas = share.replicas});
   if (text) {
     PORTICO_ASSIGN(TextService service, serve_text(*text, served.service, load_tokenizer, resources));
     add_text_signatures(*model, std::move(service));

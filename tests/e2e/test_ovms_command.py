@@ -55,7 +55,7 @@ def test_a_single_model_from_flags(tmp_path):
         )
         available = {"version": "3", "state": "AVAILABLE", "status": {"error_code": "OK", "error_message": "OK"}}
         assert call(server, "GET", "/v1/config").json == {"m": {"model_version_status": [available]}}
-    assert_mentions((tmp_path / "log").read_text(), "--rest_workers has no", "--cache_dir has no", "/metrics is not")
+    assert_mentions((tmp_path / "log").read_text(), "--rest_workers has no", "--cache_dir has no")
     assert_mentions((tmp_path / "log").read_text(), "'GPU_QUEUE_THROTTLE' has no effect on the CPU")
 
 
@@ -186,7 +186,7 @@ def test_what_is_not_supported_is_listed_with_its_reason(mixed_config):
             assert status["error_code"] == "FAILED_PRECONDITION"
             assert_mentions(status["error_message"], reason, "not supported", "config.json', line")
         assert_array_equal(infer(server, "m", x=ONE)["y"], [[4]])
-        assert server.log.count("'allow_cache' has no effect") == server.log.count("/metrics is not served") == 1
+        assert server.log.count("'allow_cache' has no effect") == 1
 
     report = run("inspect", mixed_config)
     assert_mentions(report.stdout + report.stderr, "'allow_cache' has no effect", *REFUSED.values())

@@ -62,7 +62,7 @@ def test_flags_as_getopt_takes_them(repository, tmp_path):
     flags = f"""--model-repo {repository} --model-store={tmp_path / "more"} --model-config-name small
         --http-address 127.0.0.1 --grpc-address=127.0.0.1 --http-port 1 --http-port {http} --grpc-port={grpc}
         --allow-http ON --grpc-use-ssl False --allow-client-shm --id= --log-file {tmp_path / "log"} --log-verbose 0
-        --metrics-port=8002 --allow-metrics=true --backend-config=python,shm-default-byte-size=1 --backend-config a=b
+        --metrics-port=0 --allow-gpu-metrics=on --backend-config=python,shm-default-byte-size=1 --backend-config a=b
         --http-max-input-size=100000 --exit-timeout-secs=5 --threads 1"""
     with Server(*flags.split(), command="tritonserver", ports=()) as server, Client(server, "http") as client:
         assert server.ports == [http, grpc]
@@ -74,7 +74,7 @@ def test_flags_as_getopt_takes_them(repository, tmp_path):
 
         notes = [line for line in (tmp_path / "log").read_text().splitlines() if "no effect" in line]
         assert len(notes) == 3, notes
-        assert_mentions("".join(notes), "--allow-metrics, --metrics-port", "--id", "--backend-config")
+        assert_mentions("".join(notes), "--allow-gpu-metrics", "--id", "--backend-config")
 
 
 def test_a_link_takes_the_place_of_the_program(repository, tmp_path):

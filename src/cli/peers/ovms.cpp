@@ -19,6 +19,7 @@
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
+#include "metrics/ovms_names.h"
 #include "repository/remote.h"
 
 namespace portico::cli {
@@ -64,7 +65,6 @@ auto gaps() -> std::vector<Gap> {
        "it is not supported; give --config_path, or --model_name with --model_path",
        {},
        {"model_repository_path"}},
-      {idle, ovms::no_metrics, {"metrics_enable"}, {"metrics_list"}},
       {idle,
        "all work shares the cores that --threads gives",
        {},
@@ -95,6 +95,8 @@ struct Flags {
   std::map<std::string, std::string> model;
   Port grpc;
   Port rest;
+  bool metrics_are_on = false;
+  std::string metrics_list;
   Gaps unmet{gaps()};
 };
 
@@ -158,6 +160,29 @@ void complete_access(const CLI::App& app, ServeCommand& command) {
   }
 }
 
+void add_metrics_flags(CLI::App& app, Flags& flags) {
+  app.add_flag("--metrics_enable", flags.metrics_are_on, "Keep metrics for /metrics");
+  app.add_option("--metrics_list", flags.metrics_list, "Which ovms_ families to serve, with commas between")
+      ->type_name("NAMES");
+}
+
+/// The flags outrank the file. A file that cannot be read is reported as the models load.
+void choose_metrics(Flags& flags) {
+  ovms::Monitoring wanted{flags.metrics_are_on};
+  for (const std::string_view name : absl::StrSplit(flags.metrics_list, ',', absl::SkipWhitespace{})) {
+    wanted.families.emplace_back(absl::StripAsciiWhitespace(name));
+  }
+  if (!wanted.is_on) {
+    if (!wanted.families.empty())
+      flags.command.notes.push_back(no_effect_note("--metrics_list", "it needs --metrics_enable"));
+    wanted =
+        flags.config_path ? ovms::read_monitoring(*flags.config_path).value_or(ovms::Monitoring{}) : ovms::Monitoring{};
+  }
+  metrics::Settings& settings = flags.command.server.metrics;
+  settings = metrics::ovms_settings(wanted.families, flags.command.notes);
+  settings.is_on = wanted.is_on;
+}
+
 auto source_of(const Flags& flags) -> Result<Source> {
   if (flags.config_path) {
     if (!flags.model.empty()) {
@@ -197,6 +222,7 @@ auto complete(const CLI::App& app, Flags& flags) -> Result<void> {
   PORTICO_ASSIGN(flags.command.notes, flags.unmet.report(app));
   PORTICO_ASSIGN(flags.command.server.sources.emplace_back(), source_of(flags).transform(remote::with_remote_entries));
   PORTICO_ASSIGN(flags.command.listeners, listeners_of(flags));
+  choose_metrics(flags);
   return {};
 }
 
@@ -214,6 +240,7 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
   app.option_defaults()->group(peer_flags)->take_last();
   add_source_flags(app, flags);
   add_port_flags(app, flags);
+  add_metrics_flags(app, flags);
   add_key_and_cors_flags(app, flags.command.server);
   add_log_flags(app, flags.command.log);
   flags.unmet.add_to(app);

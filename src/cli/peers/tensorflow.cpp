@@ -23,7 +23,6 @@ auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
   return {
       {refused, "TLS is not supported; end it at a proxy in front", {"use_alts_credentials"}, {"ssl_config_file"}},
-      {idle, "metrics are not served", {}, {"monitoring_config_file"}},
       {idle,
        "all work shares the cores that --threads gives",
        {},
@@ -66,6 +65,7 @@ struct Flags {
   std::uint16_t rest_port = 0;
   std::string socket_path;
   std::int32_t rest_timeout_ms = 30'000;
+  std::string monitoring_file;
 
   Gaps unmet{gaps()};
 };
@@ -107,6 +107,8 @@ void add_server_flags(CLI::App& app, Flags& flags) {
   app.add_flag_callback(
       "--rest_api_enable_cors_support", [&flags] { flags.command.server.cors.origins.emplace_back("*"); },
       "Let any web page call");
+  app.add_option("--monitoring_config_file", flags.monitoring_file, "Another path for /metrics, or none at all")
+      ->type_name("FILE");
   app.add_flag("--enable_grpc_healthcheck_service", "Always so");
 }
 
@@ -165,8 +167,18 @@ auto choose_listeners(Flags& flags) -> Result<void> {
   return {};
 }
 
+void choose_metrics(Flags& flags) {
+  if (flags.monitoring_file.empty()) return;
+  if (const auto wanted = tfserving::read_monitoring(flags.monitoring_file)) {
+    flags.command.server.metrics = {.is_on = wanted->is_on, .path = wanted->path};
+  } else {
+    flags.command.notes.push_back(no_effect_note("--monitoring_config_file", wanted.error().message));
+  }
+}
+
 auto complete(const CLI::App& app, Flags& flags) -> Result<void> {
   PORTICO_ASSIGN(flags.command.notes, flags.unmet.report(app));
+  choose_metrics(flags);
   PORTICO_TRY(choose_batching(flags));
   PORTICO_TRY(choose_models(flags));
   return choose_listeners(flags);

@@ -15,6 +15,7 @@
 #include <system_error>
 #include <vector>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 
 #include "base/text.h"
@@ -23,6 +24,7 @@
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
 #include "cli/shared_flags.h"
+#include "metrics/triton_names.h"
 
 namespace portico::cli {
 namespace {
@@ -45,10 +47,8 @@ auto gaps() -> std::vector<Gap> {
        {"sagemaker-port", "sagemaker-safe-port-range", "sagemaker-thread-count", "vertex-ai-port",
         "vertex-ai-thread-count", "vertex-ai-default-model"}},
       {idle, "TLS is off", {}, {"grpc-server-cert", "grpc-server-key", "grpc-root-cert"}},
-      {idle,
-       "metrics are not served",
-       {"allow-metrics", "allow-gpu-metrics", "allow-cpu-metrics"},
-       {"metrics-address", "metrics-port", "metrics-interval-ms", "metrics-config"}},
+      {idle, "the GPU's metrics are not served; NVIDIA's DCGM exporter has them", {"allow-gpu-metrics"}},
+      {idle, "metrics are read at each scrape", {}, {"metrics-interval-ms"}},
       {idle,
        "requests are not traced",
        {},
@@ -90,6 +90,16 @@ struct Endpoint {
   bool is_on = true;
 };
 
+auto read_boolean(std::string_view text, bool& value) -> bool {
+  const std::string word = absl::AsciiStrToLower(text);
+  value = word == "true" || word == "on" || word == "1";
+  return value || word == "false" || word == "off" || word == "0";
+}
+
+auto host_in(std::string_view address) -> std::string {
+  return std::string{absl::StripSuffix(absl::StripPrefix(address, "["), "]")};
+}
+
 class CommandLine {
  public:
   explicit CommandLine(std::string_view program)
@@ -103,6 +113,7 @@ class CommandLine {
     add_limit_flags(app_, settings());
     add_model_flags();
     add_server_flags();
+    add_metrics_flags();
     gaps_.add_to(app_, boolean);
     app_.callback([this] { finish(); });
   }
@@ -172,6 +183,18 @@ class CommandLine {
     add("--log-file", log_file_, "FILE", "Written as well as standard error");
   }
 
+  void add_metrics_flags() {
+    add("--allow-metrics", metrics_.is_on, boolean, "Keep metrics, and open their port [true]");
+    add("--metrics-address", metrics_.address, "HOST", "The address to listen on [that of the first port]");
+    add("--metrics-port", metrics_.port, "PORT", "It answers only /metrics; 0 picks a free one [8002]")
+        ->check(CLI::Range{0, 65535}.description(""));
+    add("--allow-cpu-metrics", metric_choices_.machine, boolean,
+        "Serve those of the machine's cores and memory [true]");
+    add("--metrics-config", metrics_settings_, "KEY=VALUE", "Repeatable; only counter_latencies counts")
+        ->take_all()
+        ->allow_extra_args(false);
+  }
+
   /// getopt takes any unambiguous start of a flag's name, and an empty value after "=". A boolean may stand alone.
   auto spell_out(std::span<const std::string> arguments) const -> std::vector<std::string> {
     std::vector<std::string> spelt;
@@ -211,6 +234,7 @@ class CommandLine {
     read_backend_settings();
     choose_models();
     choose_listeners();
+    choose_metrics();
     choose_log();
     if (shared_memory_) settings().permissions.shared_memory = {};
     if (max_input_size_ && app_.count("--max-request-size") == 0) settings().limits.max_request_size = *max_input_size_;
@@ -278,7 +302,7 @@ class CommandLine {
     for (const auto& [protocol, port, address, is_on] : endpoints_) {
       if (!is_on) continue;
       using enum transport::Protocols;
-      const std::string host{absl::StripSuffix(absl::StripPrefix(address, "["), "]")};
+      const std::string host = host_in(address);
       auto& listeners = command_.listeners;
       if (port != 0 && !listeners.empty() && listeners.front().host == host && listeners.front().port == port) {
         listeners.front().protocols = http_and_grpc;
@@ -289,6 +313,27 @@ class CommandLine {
     if (command_.listeners.empty()) {
       throw CLI::ValidationError{"--allow-http", "it and --allow-grpc are both false; turn one on"};
     }
+  }
+
+  void choose_metrics() {
+    bool has_others = false;
+    for (std::string_view setting : metrics_settings_) {
+      if (!absl::ConsumePrefix(&setting, "counter_latencies=")) {
+        has_others = true;
+      } else if (!read_boolean(setting, metric_choices_.latencies)) {
+        throw CLI::ValidationError{"--metrics-config", "counter_latencies must be true or false"};
+      }
+    }
+    if (has_others) note("--metrics-config", "only counter_latencies is read; the portico_ histograms give quantiles");
+
+    settings().metrics = metrics::triton_settings(metric_choices_);
+    settings().metrics.is_on = metrics_.is_on;
+    const auto& listeners = command_.listeners;
+    const bool is_open_already =
+        metrics_.port != 0 && std::ranges::contains(listeners, metrics_.port, &transport::Address::port);
+    if (!metrics_.is_on || is_open_already) return;
+    const std::string host = metrics_.address.empty() ? listeners.front().host : host_in(metrics_.address);
+    command_.metrics_port = {{host, metrics_.port, transport::Protocols::http}, app_.count("--metrics-port") > 0};
   }
 
   void choose_log() {
@@ -315,6 +360,10 @@ class CommandLine {
   std::array<Endpoint, 2> endpoints_{Endpoint{"http", 8000}, Endpoint{"grpc", 8001}};
   std::optional<std::size_t> max_input_size_;
   bool shared_memory_ = false;
+
+  Endpoint metrics_{"metrics", 8002, ""};
+  metrics::TritonChoices metric_choices_;
+  std::vector<std::string> metrics_settings_;
 
   bool log_info_ = true;
   bool log_warning_ = true;

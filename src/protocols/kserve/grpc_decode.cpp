@@ -217,7 +217,7 @@ auto decode_grpc(transport::Payload& message, const SplitRequest& split, const S
   PORTICO_ASSIGN(inference.model, services.catalog_for(caller).find(wire.model_name(), wire.model_version()));
   const Regions& regions = services.regions_for(caller);
   return decode_fields(wire, split.raw, message, regions, inference).transform_error([&](const Error& error) {
-    return refusal(*inference.model, error);
+    return refusal(*inference.model, error, inference.request.arrival);
   });
 }
 

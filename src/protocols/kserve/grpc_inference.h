@@ -9,12 +9,15 @@
 
 namespace portico::kserve {
 
+inline constexpr Endpoint grpc_infer{"KServe", "gRPC", "ModelInfer"};
+
 /// Decodes a ModelInferRequest, on a worker if it is large, and submits it. Unless the call is cancelled first, exactly
 /// one of `replier.answer(model, form, response)` and `replier.refuse(id, error)` follows, on any thread.
 /// `replier.call` is the call that the message came on. If the model streams, `replier.begin_stream()` comes first and
 /// says whether it takes that; then answers that are not the last may come before the one.
 template <class Replier>
 void infer(const Services& services, transport::Payload message, Replier replier) {
+  const Arrival arrival = services.arrival_at(grpc_infer);
   auto split = split_request(message.bytes.view);
   if (!split) {
     replier.refuse({}, split.error());
@@ -23,13 +26,14 @@ void infer(const Services& services, transport::Payload message, Replier replier
   const bool is_small =
       split->described_size <= largest_decoded_on_loop && message.bytes.view.size() <= largest_checked_on_loop;
 
-  auto decode_and_submit = [&services, is_small, message = std::move(message), split = *std::move(split),
+  auto decode_and_submit = [&services, is_small, arrival, message = std::move(message), split = *std::move(split),
                             replier = std::move(replier)] mutable {
     const transport::GrpcCall& call = replier.call;
     if (call.cancellation().stop_requested()) return;
     Inference inference{.request = {.deadline = call.deadline(),
                                     .cancellation = call.cancellation(),
-                                    .caller_loop = is_small ? &call.loop() : nullptr}};
+                                    .caller_loop = is_small ? &call.loop() : nullptr,
+                                    .arrival = arrival}};
     if (const auto decoded = decode_grpc(message, split, services, call.caller(), inference); !decoded) {
       replier.refuse(inference.form.id, decoded.error());
       return;

@@ -168,7 +168,7 @@ void detail::submit_to_streaming_model(Inference& inference, Lease lease, OnEach
   if (!inference.form.takes_stream) {
     const Error error{Errc::unsupported,
                       "it is decoupled: it streams its responses; call it over gRPC's ModelStreamInfer"};
-    on_reply(*model, inference.form, Failure{refusal(*model, error)});
+    on_reply(*model, inference.form, Failure{refusal(*model, error, inference.request.arrival)});
     return;
   }
   model->submit(std::move(inference.request),

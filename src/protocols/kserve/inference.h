@@ -46,6 +46,7 @@ struct ReplyForm {
   std::vector<OutputForm> outputs;  ///< One for each output asked for by name.
   std::size_t top = 0;              ///< If not 0, the whole reply is this many best classes of the one output.
   std::size_t files = 0;            ///< How many were posted for one input, in place of JSON.
+  bool wants_timing = false;
   bool has_queue_timeout = false;
   bool takes_stream = false;       ///< The call can carry any number of responses.
   bool wants_empty_final = false;  ///< The end of a stream is told even if no response comes with it.
@@ -150,7 +151,8 @@ void submit(Inference& inference, Lease lease, Executor& workers, OnReply on_rep
     if (inference.request.cancellation.stop_requested()) return;
     if (const auto filled = detail::open_windows(inference, lease); !filled) {
       const ModelVersion& model = *inference.model;
-      on_reply(model, inference.form, Result<Response>{Failure{refusal(model, filled.error())}});
+      on_reply(model, inference.form,
+               Result<Response>{Failure{refusal(model, filled.error(), inference.request.arrival)}});
       return;
     }
     detail::submit_filled(inference, std::move(lease), std::move(on_reply));

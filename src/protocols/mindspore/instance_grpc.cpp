@@ -153,7 +153,7 @@ auto with_answers(ByteQueue reply, const ModelVersion& model, std::span<Instance
   return reply;
 }
 
-void predict(const Services& services, Payload message, GrpcCall grpc, Executor* loop) {
+void predict(const Services& services, Payload message, GrpcCall grpc, Arrival arrival, Executor* loop) {
   ByteQueue reply = wire::begin_message();
   const auto target = read_target(message.bytes, reply);
   if (!target) {
@@ -173,10 +173,15 @@ void predict(const Services& services, Payload message, GrpcCall grpc, Executor*
     return;
   }
 
-  Call call{*std::move(method), std::move(message.lease), grpc.deadline(), grpc.cancellation(),
-            std::string{grpc.caller().request_id()}};
+  Call call{*std::move(method),
+            std::move(message.lease),
+            grpc.deadline(),
+            grpc.cancellation(),
+            std::string{grpc.caller().request_id()},
+            arrival};
   if (const auto read = read_instances(message.bytes, call); !read) {
-    grpc.reply(with_error(std::move(reply), code_of(read.error()), refusal(call.method.model(), read.error())));
+    grpc.reply(
+        with_error(std::move(reply), code_of(read.error()), refusal(call.method.model(), read.error(), arrival)));
     return;
   }
   run(std::move(call), loop, services, [grpc = std::move(grpc), reply = std::move(reply)](Call& done) mutable {
@@ -191,9 +196,10 @@ void add_instance_grpc(transport::Router& router, const Services& services) {
     const std::size_t size = message.bytes.view.size();
     Executor& loop = call.loop();
     decode_promptly(size, loop, services.workers,
-                    [&services, message = std::move(message), call = std::move(call)](Executor* caller_loop) mutable {
+                    [&services, arrival = services.arrival_at(grpc_predict), message = std::move(message),
+                     call = std::move(call)](Executor* caller_loop) mutable {
                       if (call.cancellation().stop_requested()) return;
-                      predict(services, std::move(message), std::move(call), caller_loop);
+                      predict(services, std::move(message), std::move(call), arrival, caller_loop);
                     });
   };
   router.add_grpc(Need::inference,

@@ -174,7 +174,7 @@ auto find_method(const CatalogView& catalog, const HttpRequest& request) -> Resu
 
 void predict(const Services& services, Bytes body, Call call, HttpResponder responder, Executor* loop) {
   if (const auto read = read_instances(body, call); !read) {
-    responder.respond(error_reply(error_key, refusal(call.method.model(), read.error())));
+    responder.respond(error_reply(error_key, refusal(call.method.model(), read.error(), call.arrival)));
     return;
   }
   run(std::move(call), loop, services,
@@ -187,8 +187,12 @@ void accept(const Services& services, HttpRequest request, HttpResponder respond
     responder.respond(error_reply(error_key, method.error()));
     return;
   }
-  Call call{*std::move(method), std::move(request.body.lease), never, responder.cancellation(),
-            std::string{responder.caller().request_id()}};
+  Call call{*std::move(method),
+            std::move(request.body.lease),
+            never,
+            responder.cancellation(),
+            std::string{responder.caller().request_id()},
+            services.arrival_at(rest_predict)};
   const std::size_t size = request.body.bytes.view.size();
   Executor& loop = responder.loop();
   decode_promptly(size, loop, services.workers,

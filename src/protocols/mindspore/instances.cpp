@@ -58,11 +58,12 @@ class Run : public std::enable_shared_from_this<Run> {
                     .deadline = call_.deadline,
                     .cancellation = call_.cancellation,
                     .id = call_.id,
-                    .caller_loop = loop};
+                    .caller_loop = loop,
+                    .arrival = call_.arrival};
     Lease padding{call_.lease.budget()};
     const auto fit = method.fit_inputs(request.inputs, padding);
     if (!fit) {
-      method.model().count_refusal();
+      method.model().count_refusal(fit.error().code, call_.arrival);
       settle(index, Failure{fit.error()});
       return 1;
     }

@@ -26,6 +26,7 @@ struct Call {
   TimePoint deadline = never;
   std::stop_token cancellation;
   std::string id;
+  Arrival arrival;
   absl::InlinedVector<Instance, 1> instances;
 
   /// Adds an instance, whose inputs `read(inputs)` puts in their places in the signature, with their names.

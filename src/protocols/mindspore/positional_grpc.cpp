@@ -93,7 +93,7 @@ auto encode(const Response& response) -> Result<ByteQueue> {
   return message;
 }
 
-void predict(const Services& services, Payload message, GrpcCall call, Executor* loop) {
+void predict(const Services& services, Payload message, GrpcCall call, Arrival arrival, Executor* loop) {
   auto model = find_only_model(services.catalog_for(call.caller()));
   if (!model) {
     call.finish(Failure{std::move(model).error()});
@@ -101,14 +101,15 @@ void predict(const Services& services, Payload message, GrpcCall call, Executor*
   }
   auto inputs = decode(message, (*model)->default_signature());
   if (!inputs) {
-    call.finish(Failure{refusal(**model, inputs.error())});
+    call.finish(Failure{refusal(**model, inputs.error(), arrival)});
     return;
   }
   Request request{.inputs = *std::move(inputs),
                   .deadline = call.deadline(),
                   .cancellation = call.cancellation(),
                   .id = std::string{call.caller().request_id()},
-                  .caller_loop = loop};
+                  .caller_loop = loop,
+                  .arrival = arrival};
   submit_positional(*std::move(model), std::move(request), std::move(message.lease),
                     [call = std::move(call)](const ModelVersion& version, const Result<Response>& answer) {
                       call.reply(answer.and_then(encode).transform_error(
@@ -130,9 +131,10 @@ void add_positional_grpc(transport::Router& router, const Services& services) {
     }
     Executor& loop = call.loop();
     decode_promptly(size, loop, services.workers,
-                    [&services, message = std::move(message), call = std::move(call)](Executor* caller_loop) mutable {
+                    [&services, arrival = services.arrival_at(grpc_predict), message = std::move(message),
+                     call = std::move(call)](Executor* caller_loop) mutable {
                       if (call.cancellation().stop_requested()) return;
-                      predict(services, std::move(message), std::move(call), caller_loop);
+                      predict(services, std::move(message), std::move(call), arrival, caller_loop);
                     });
   });
 }

@@ -99,7 +99,7 @@ auto encode(const Response& response, Form form) -> HttpResponse {
   return {.body = ByteQueue{std::move(text)}};
 }
 
-void predict(const Services& services, Payload body, HttpResponder responder, Executor* loop) {
+void predict(const Services& services, Payload body, HttpResponder responder, Arrival arrival, Executor* loop) {
   auto model = find_only_model(services.catalog_for(responder.caller()));
   if (!model) {
     responder.respond(error_reply(error_key, model.error()));
@@ -107,10 +107,11 @@ void predict(const Services& services, Payload body, HttpResponder responder, Ex
   }
   Request request{.cancellation = responder.cancellation(),
                   .id = std::string{responder.caller().request_id()},
-                  .caller_loop = loop};
+                  .caller_loop = loop,
+                  .arrival = arrival};
   const auto form = decode(body, (*model)->default_signature(), request.inputs);
   if (!form) {
-    responder.respond(error_reply(error_key, refusal(**model, form.error())));
+    responder.respond(error_reply(error_key, refusal(**model, form.error(), arrival)));
     return;
   }
   submit_positional(
@@ -127,12 +128,12 @@ void add_positional_rest(transport::Router& router, const Services& services) {
   const auto handler = [services](HttpRequest request, HttpResponder responder) {
     const std::size_t size = request.body.bytes.view.size();
     Executor& loop = responder.loop();
-    decode_promptly(
-        size, loop, services.workers,
-        [&services, body = std::move(request.body), responder = std::move(responder)](Executor* caller_loop) mutable {
-          if (responder.cancellation().stop_requested()) return;
-          predict(services, std::move(body), std::move(responder), caller_loop);
-        });
+    decode_promptly(size, loop, services.workers,
+                    [&services, arrival = services.arrival_at(rest_predict), body = std::move(request.body),
+                     responder = std::move(responder)](Executor* caller_loop) mutable {
+                      if (responder.cancellation().stop_requested()) return;
+                      predict(services, std::move(body), std::move(responder), arrival, caller_loop);
+                    });
   };
   router.add(Need::inference, {"POST", services.options.takes_any_path ? "*" : "/", handler});
 }

@@ -11,6 +11,9 @@ struct Services : ServingApi {
   Options options;
 };
 
+inline constexpr Endpoint grpc_predict{"MindSpore", "gRPC", "Predict"};
+inline constexpr Endpoint rest_predict{"MindSpore", "REST", "Predict"};
+
 void add_instance_grpc(transport::Router& router, const Services& services);
 void add_instance_rest(transport::Router& router, const Services& services);
 void add_positional_grpc(transport::Router& router, const Services& services);

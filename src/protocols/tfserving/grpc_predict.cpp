@@ -159,33 +159,38 @@ auto encode(const ModelVersion& model, std::string_view signature, const Respons
   return message;
 }
 
-/// `loop` is null on a worker.
-auto predict(const Services& services, Payload& message, GrpcCall& call, Executor* loop) -> Result<void>;
+constexpr Endpoint grpc_predict{"TensorFlowServing", "gRPC", "Predict"};
 
-void predict_or_refuse(const Services& services, Payload& message, GrpcCall& call, Executor* loop) {
+/// `loop` is null on a worker.
+auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop)
+    -> Result<void>;
+
+void predict_or_refuse(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop) {
   if (call.cancellation().stop_requested()) return;
-  if (const auto submitted = predict(services, message, call, loop); !submitted) call.finish(submitted);
+  if (const auto submitted = predict(services, message, call, arrival, loop); !submitted) call.finish(submitted);
 }
 
-auto predict(const Services& services, Payload& message, GrpcCall& call, Executor* loop) -> Result<void> {
+auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop)
+    -> Result<void> {
   WireRequest request{message};
   PORTICO_TRY(request.parse());
   Prediction prediction{
-      .request = {.deadline = call.deadline(), .cancellation = call.cancellation(), .caller_loop = loop}};
+      .request = {
+          .deadline = call.deadline(), .cancellation = call.cancellation(), .caller_loop = loop, .arrival = arrival}};
   prediction.request.id = call.caller().request_id();
   PORTICO_ASSIGN(prediction.model, find_model(services.catalog_for(call.caller()), target_of(request.spec())));
 
   const auto size = total_to_fill(request, services.max_request_size);
   if (size && loop && *size > largest_filled_on_loop) {
-    services.workers.post([&services, message = std::move(message), call = std::move(call)] mutable {
-      predict_or_refuse(services, message, call, nullptr);
+    services.workers.post([&services, arrival, message = std::move(message), call = std::move(call)] mutable {
+      predict_or_refuse(services, message, call, arrival, nullptr);
     });
     return {};
   }
   const auto decoded = size.and_then([&](std::size_t bytes) { return message.lease.grow(bytes); }).and_then([&] {
     return decode(request, message.bytes, prediction);
   });
-  if (!decoded) return Failure{refusal(*prediction.model, decoded.error())};
+  if (!decoded) return Failure{refusal(*prediction.model, decoded.error(), arrival)};
 
   auto reply = [call = std::move(call), signature = prediction.request.signature,
                 is_raw = services.options.replies_in_tensor_content](const ModelVersion& model,
@@ -204,8 +209,10 @@ void add_grpc_predict(transport::Router& router, const SharedServices& services)
         const std::size_t size = message.bytes.view.size();
         Executor& loop = call.loop();
         decode_promptly(size, loop, services->workers,
-                        [&lent = *services, message = std::move(message), call = std::move(call)](
-                            Executor* caller_loop) mutable { predict_or_refuse(lent, message, call, caller_loop); });
+                        [&lent = *services, arrival = services->arrival_at(grpc_predict), message = std::move(message),
+                         call = std::move(call)](Executor* caller_loop) mutable {
+                          predict_or_refuse(lent, message, call, arrival, caller_loop);
+                        });
       });
 }
 

@@ -13,6 +13,8 @@ using transport::HttpRequest;
 using transport::HttpResponder;
 using transport::Payload;
 
+constexpr Endpoint rest_predict{"TensorFlowServing", "REST", "Predict"};
+
 /// Removes ":predict" from the path's last segment.
 auto take_method(std::string& segment) -> Result<void> {
   const std::size_t colon = segment.rfind(':');
@@ -27,7 +29,7 @@ void decode_and_submit(Payload& body, Prediction prediction, HttpResponder respo
   if (responder.cancellation().stop_requested()) return;
   const auto layout = decode_rest(body, prediction);
   if (!layout) {
-    responder.respond(error_response(refusal(*prediction.model, layout.error())));
+    responder.respond(error_response(refusal(*prediction.model, layout.error(), prediction.request.arrival)));
     return;
   }
   auto respond = [responder = std::move(responder), &signature = *prediction.signature, layout = *layout](
@@ -51,7 +53,9 @@ void predict(const Services& services, const ModelPath& path, HttpRequest& reque
     responder.respond(error_response(model.error()));
     return;
   }
-  Prediction prediction{.model = *std::move(model), .request = {.cancellation = responder.cancellation()}};
+  Prediction prediction{
+      .model = *std::move(model),
+      .request = {.cancellation = responder.cancellation(), .arrival = services.arrival_at(rest_predict)}};
   prediction.request.id = responder.caller().request_id();
   if (services.options.rest_timeout) prediction.request.deadline = deadline_in(*services.options.rest_timeout);
 

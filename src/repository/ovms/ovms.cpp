@@ -39,6 +39,7 @@ struct Config {
   std::vector<Servable> servables;
   std::map<std::string, std::size_t> positions;
   std::vector<std::string> notes;
+  Monitoring monitoring;
 };
 
 auto member(const Value& object, std::string_view key) -> std::optional<Value> {
@@ -103,12 +104,17 @@ auto pass_over(const Value& list, Config& /*config*/) -> Result<void> {
 }
 
 auto read_enable(const Value& value, Config& config) -> Result<void> {
-  PORTICO_ASSIGN(const bool is_on, value.boolean());
-  if (is_on) config.notes.push_back(value.problem(no_metrics).error().message);
+  PORTICO_ASSIGN(config.monitoring.is_on, value.boolean());
   return {};
 }
 
-constexpr auto metrics_keys = std::to_array<Key<Config>>({{"enable", read_enable}, {"metrics_list", pass_over}});
+auto read_families(const Value& list, Config& config) -> Result<void> {
+  PORTICO_ASSIGN(const auto items, items_of(list));
+  for (const Value& item : items) config.monitoring.families.emplace_back(item.text());
+  return {};
+}
+
+constexpr auto metrics_keys = std::to_array<Key<Config>>({{"enable", read_enable}, {"metrics_list", read_families}});
 
 constexpr auto monitoring_keys = std::to_array<Key<Config>>({
     {"metrics", [](auto& value, auto& config) { return yaml::read_map(value, metrics_keys, config); }},
@@ -196,6 +202,11 @@ auto list_config(const fs::path& path) -> Result<std::vector<ModelEntry>> {
     entries.back().settings = std::move(text);
   }
   return entries;
+}
+
+auto read_monitoring(const fs::path& path) -> Result<Monitoring> {
+  PORTICO_ASSIGN(const yaml::Node root, read_json_tree(path));
+  return read_config(Value{root}, path).transform([](const Config& config) { return config.monitoring; });
 }
 
 auto entry_of_flags(const std::map<std::string, std::string>& flags) -> Result<ModelEntry> {

@@ -21,6 +21,11 @@ auto list_config(const std::filesystem::path& path) -> Result<std::vector<ModelE
 /// The flags' values, by their names without dashes. An error names its flag.
 auto entry_of_flags(const std::map<std::string, std::string>& flags) -> Result<ModelEntry>;
 
-inline constexpr std::string_view no_metrics = "/metrics is not served";
+struct Monitoring {
+  bool is_on = false;
+  std::vector<std::string> families;
+};
+
+auto read_monitoring(const std::filesystem::path& path) -> Result<Monitoring>;
 
 }  // namespace portico::ovms

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "repository/text_file.h"
 #include "repository/text_proto.h"
+#include "schemas/monitoring.pb.h"
 #include "schemas/tensorflow_serving.pb.h"
 
 namespace portico::tfserving {
@@ -54,6 +55,17 @@ auto read_batching_parameters(const fs::path& file) -> Result<Batching> {
         std::format("these settings of {} have no effect here: {}", quote(file.native()), absl::StrJoin(idle, ", ")));
   }
   return batching;
+}
+
+auto read_monitoring(const fs::path& file) -> Result<Monitoring> {
+  tensorflow::serving::MonitoringConfig given;
+  PORTICO_ASSIGN(const std::string text, read_config_text(file));
+  PORTICO_TRY(parse_text_proto(file, text, "prometheus_config { enable: true }", given));
+  const std::string& path = given.prometheus_config().path();
+  if (!path.empty() && !path.starts_with('/')) {
+    return invalid("{}: the path is {}, expected one that starts with /", quote(file.native()), quote(path));
+  }
+  return Monitoring{given.prometheus_config().enable(), path.empty() ? "/monitoring/prometheus/metrics" : path};
 }
 
 }  // namespace portico::tfserving

@@ -20,4 +20,11 @@ struct Batching {
 
 auto read_batching_parameters(const std::filesystem::path& file) -> Result<Batching>;
 
+struct Monitoring {
+  bool is_on = false;
+  std::string path;
+};
+
+auto read_monitoring(const std::filesystem::path& file) -> Result<Monitoring>;
+
 }  // namespace portico::tfserving

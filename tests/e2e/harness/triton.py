@@ -9,7 +9,13 @@ import zoo
 from harness.extension_client import ExtensionClient
 from harness.program import Server
 
-LOOPBACK = ("--http-address=127.0.0.1", "--grpc-address=127.0.0.1", "--http-port=0", "--grpc-port=0")
+LOOPBACK = (
+    "--http-address=127.0.0.1",
+    "--grpc-address=127.0.0.1",
+    "--http-port=0",
+    "--grpc-port=0",
+    "--metrics-port=0",
+)
 
 
 def times(factor):

@@ -155,7 +155,7 @@ TEST_F(Servers, CountCallsInTheirMetricsAndEscapeNames) {
   Handle<char> text;
   must(portico_server_metrics(server.get(), std::out_ptr(text)));
   for (const char* line : {
-           "# TYPE portico_request_duration_seconds summary",
+           "# TYPE portico_request_duration_seconds histogram",
            R"(portico_request_duration_seconds_count{model="a\"b\\c",version="1",outcome="success"} 2)",
            R"(portico_request_duration_seconds_count{model="a\"b\\c",version="1",outcome="failure"} 1)",
            R"(portico_queue_duration_seconds_count{model="a\"b\\c",version="1"} 2)",
