@@ -12,6 +12,9 @@ auto code_of(unsigned status) -> Errc {
   switch (status) {
     case 400:
       return Errc::invalid_argument;
+    case 401:
+    case 403:
+      return Errc::permission_denied;
     case 404:
       return Errc::not_found;
     case 413:

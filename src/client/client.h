@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "base/result.h"
 #include "client/connection.h"
@@ -20,7 +21,8 @@ struct Top {
 /// Calls one model over REST. An error may hold the server's own words, so escape it before it reaches a terminal.
 class Client {
  public:
-  explicit Client(const ModelUrl& url, Timeouts timeouts = {}) : path_{url.path()}, connection_{url, timeouts} {}
+  explicit Client(const ModelUrl& url, Options options = {})
+      : path_{url.path()}, connection_{url, std::move(options)} {}
 
   auto metadata() -> Result<ModelMetadata>;
   auto infer(const Body& request, const std::optional<Top>& top = {}) -> Result<Body>;

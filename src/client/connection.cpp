@@ -1,9 +1,13 @@
 #include "client/connection.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl/stream.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/read.hpp>
@@ -36,36 +40,80 @@ auto to_reply(http::response<http::string_body> response) -> Result<HttpReply> {
   return HttpReply{response.result_int(), {std::move(response.body()), *json_size}};
 }
 
+auto make_tls_context(const TlsFiles& files) -> Result<asio::ssl::context> {
+  using Context = asio::ssl::context;
+  Context context{Context::tls_client};
+  context.set_verify_mode(Context::verify_peer);
+  const auto load = [](const std::string& path, std::string_view content, auto read) -> Result<void> {
+    try {
+      read(path);
+    } catch (const boost::system::system_error& error) {
+      return invalid("cannot read {} as PEM from {}: {}", content, quote(path), error.code().message());
+    }
+    return {};
+  };
+
+  if (files.authorities) {
+    PORTICO_TRY(load(*files.authorities, "authorities", [&](const auto& path) { context.load_verify_file(path); }));
+  } else {
+    context.set_default_verify_paths();
+    context.add_verify_path("/etc/ssl/certs");  // The default paths are those of the machine that built OpenSSL.
+  }
+  if (!files.certificate) return context;
+  PORTICO_TRY(
+      load(*files.certificate, "a certificate", [&](const auto& path) { context.use_certificate_chain_file(path); }));
+  PORTICO_TRY(load(files.key.value_or(*files.certificate), "the certificate's key",
+                   [&](const auto& path) { context.use_private_key_file(path, Context::pem); }));
+  return context;
+}
+
+/// Has the handshake fail unless the server's certificate names `host`.
+void expect_host(SSL* tls, const std::string& host) {
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host.c_str()) == 1) return;
+  SSL_set1_host(tls, host.c_str());
+  SSL_ctrl(tls, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, const_cast<char*>(host.c_str()));
+}
+
 }  // namespace
 
 class Connection::Socket {
  public:
-  Socket(ModelUrl server, Timeouts timeouts) : server_{std::move(server)}, timeouts_{timeouts} {}
+  Socket(ModelUrl server, Options options) : server_{std::move(server)}, options_{std::move(options)} {
+    absl::StripAsciiWhitespace(&options_.api_key);
+  }
 
   auto exchange(HttpRequest request) -> Result<HttpReply> {
+    if (!std::ranges::all_of(options_.api_key, absl::ascii_isgraph)) {
+      return invalid("the API key holds a space or a character that no key can; give the key alone");
+    }
     if (!stream_.socket().is_open()) PORTICO_TRY(connect());
+    if (!options_.api_key.empty()) request.set(http::field::authorization, "Bearer " + options_.api_key);
     request.set(http::field::host, server_.authority());
     request.prepare_payload();
-    http::response_parser<http::string_body> parser;
-    parser.body_limit(largest_reply);
-
-    stream_.expires_after(timeouts_.answer);
-    const auto sent = wait_for([&](auto done) { http::async_write(stream_, request, done); });
-    // A server that refuses a request may hang up before it is all sent, and its reply says why.
-    auto error = sent;
-    if (sent != beast::error::timeout) {
-      error = wait_for([&](auto done) { http::async_read(stream_, received_, parser, done); });
-    }
-    if (sent || error || !parser.keep_alive()) stream_.close();
-    if (error) return failure("no HTTP reply from", error, timeouts_.answer);
-    return to_reply(parser.release());
+    return secure_ ? exchange(*secure_, request) : exchange(stream_, request);
   }
 
  private:
+  auto exchange(auto& channel, const HttpRequest& request) -> Result<HttpReply> {
+    http::response_parser<http::string_body> parser;
+    parser.body_limit(largest_reply);
+
+    stream_.expires_after(options_.timeouts.answer);
+    const auto sent = wait_for([&](auto done) { http::async_write(channel, request, done); });
+    // A server that refuses a request may hang up before it is all sent, and its reply says why.
+    auto error = sent;
+    if (sent != beast::error::timeout) {
+      error = wait_for([&](auto done) { http::async_read(channel, received_, parser, done); });
+    }
+    if (sent || error || !parser.keep_alive()) stream_.close();
+    if (error) return failure("no HTTP reply from", error, options_.timeouts.answer);
+    return to_reply(parser.release());
+  }
+
   /// Beast applies time-outs only to asynchronous operations.
   auto wait_for(auto start) -> beast::error_code {
     beast::error_code outcome;
-    start([&outcome](beast::error_code error, const auto&) { outcome = error; });
+    start([&outcome](beast::error_code error, const auto&...) { outcome = error; });
     context_.restart();
     context_.run();
     return outcome;
@@ -74,15 +122,30 @@ class Connection::Socket {
   auto connect() -> Result<void> {
     beast::error_code error;
     const auto addresses = tcp::resolver{context_}.resolve(server_.host, std::to_string(server_.port), error);
-    stream_.expires_after(timeouts_.connect);
+    stream_.expires_after(options_.timeouts.connect);
     if (!error) error = wait_for([&](auto done) { stream_.async_connect(addresses, done); });
     if (error) {
       stream_.close();
-      return failure("cannot connect to", error, timeouts_.connect);
+      return failure("cannot connect to", error, options_.timeouts.connect);
     }
     stream_.socket().set_option(tcp::no_delay{true});
     received_.clear();
-    return {};
+    const Result<void> secured = server_.uses_tls ? shake_hands() : Result<void>{};
+    if (!secured) stream_.close();
+    return secured;
+  }
+
+  auto shake_hands() -> Result<void> {
+    PORTICO_ASSIGN(asio::ssl::context context, make_tls_context(options_.tls));
+    SSL* tls = secure_.emplace(stream_, context).native_handle();
+    expect_host(tls, server_.host);
+    const auto error = wait_for([&](auto done) { secure_->async_handshake(asio::ssl::stream_base::client, done); });
+    if (!error) return {};
+    const long verdict = SSL_get_verify_result(tls);
+    if (verdict == X509_V_OK) return failure("no TLS handshake with", error, options_.timeouts.connect);
+    return invalid(
+        "the certificate of {} is not trusted: {}; check the URL's host, and name its authority with --tls-ca",
+        server_.authority(), X509_verify_cert_error_string(verdict));
   }
 
   auto failure(std::string_view what, beast::error_code error, Duration limit) const -> Failure {
@@ -94,14 +157,15 @@ class Connection::Socket {
   }
 
   ModelUrl server_;
-  Timeouts timeouts_;
+  Options options_;
   asio::io_context context_{1};
   beast::tcp_stream stream_{context_};
+  std::optional<asio::ssl::stream<beast::tcp_stream&>> secure_;
   beast::flat_buffer received_;
 };
 
-Connection::Connection(const ModelUrl& server, Timeouts timeouts)
-    : socket_{std::make_unique<Socket>(server, timeouts)} {}
+Connection::Connection(const ModelUrl& server, Options options)
+    : socket_{std::make_unique<Socket>(server, std::move(options))} {}
 
 Connection::~Connection() = default;
 

@@ -1,21 +1,15 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <string>
 #include <string_view>
 
-#include "base/clock.h"
 #include "base/result.h"
+#include "client/options.h"
 #include "client/url.h"
 
 namespace portico::client {
-
-struct Timeouts {
-  Duration connect = std::chrono::seconds{10};
-  Duration answer = std::chrono::minutes{10};  ///< From a request's first byte to its reply's last.
-};
 
 /// JSON, and then any binary tensors.
 struct Body {
@@ -34,7 +28,7 @@ struct HttpReply {
 /// Blocking HTTP/1.1 calls to one server, over a socket that is opened when needed and kept. For one thread at a time.
 class Connection {
  public:
-  Connection(const ModelUrl& server, Timeouts timeouts);
+  Connection(const ModelUrl& server, Options options);
   ~Connection();
 
   auto get(std::string_view target) -> Result<HttpReply>;

@@ -76,14 +76,15 @@ auto is_url(std::string_view text) -> bool {
 }
 
 auto parse_url(std::string_view text) -> Result<ModelUrl> {
-  constexpr std::string_view scheme = "http://";
+  const bool uses_tls = absl::StartsWithIgnoreCase(text, "https://");
+  const std::string_view scheme = uses_tls ? "https://" : "http://";
   if (!absl::StartsWithIgnoreCase(text, scheme)) {
-    return fail(Errc::unsupported, "{} URLs are not supported; give one that starts with {}",
-                quote(text.substr(0, text.find(':'))), scheme);
+    return fail(Errc::unsupported, "{} URLs are not supported; give one that starts with http:// or https://",
+                quote(text.substr(0, text.find(':'))));
   }
   text.remove_prefix(scheme.size());
   const std::string_view authority = text.substr(0, text.find_first_of("/?#"));
-  ModelUrl url;
+  ModelUrl url{.port = static_cast<std::uint16_t>(uses_tls ? 443 : 80), .uses_tls = uses_tls};
   const auto read =
       read_authority(authority, url).and_then([&] { return read_path(text.substr(authority.size()), url); });
   if (!read) return Failure{read.error().within("in the URL")};

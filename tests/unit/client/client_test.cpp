@@ -33,6 +33,7 @@ auto shown(const Result<Tensor>& tensor) -> std::string {
 
 TEST(Url, NamesAServerOrAModel) {
   EXPECT_EQ(must(parse_url("http://host")), (ModelUrl{"host", 80}));
+  EXPECT_EQ(must(parse_url("https://host")), (ModelUrl{.host = "host", .port = 443, .uses_tls = true}));
   EXPECT_EQ(must(parse_url("HTTP://[::1]:8000/")), (ModelUrl{"::1", 8000}));
   EXPECT_EQ(must(parse_url("http://h:1/v2/models/infer")), (ModelUrl{"h", 1, "infer"}));
   EXPECT_EQ(must(parse_url("http://h:1/v2/models/m/infer/")), (ModelUrl{"h", 1, "m"}));
@@ -46,7 +47,7 @@ TEST(Url, KeepsANameInsideItsSegment) {
 
 TEST(Url, SaysWhatIsWrong) {
   for (const auto& [text, reason] : {
-           std::pair{"https://h", "'https' URLs are not supported"},
+           std::pair{"grpc://h", "'grpc' URLs are not supported"},
            {"http://", "the host is ''"},
            {"http://h\r\nX/", "the host is"},
            {"http://h:65536", "the port is '65536'"},
@@ -155,7 +156,7 @@ TEST(Client, GivesUpOnAServerThatNeverAnswers) {
   ASSERT_EQ(listen(listener, 1), 0);
   getsockname(listener, reinterpret_cast<sockaddr*>(&address), &size);
 
-  Client client{{"127.0.0.1", ntohs(address.sin_port), "m"}, {.answer = 1ms}};
+  Client client{{"127.0.0.1", ntohs(address.sin_port), "m"}, {.timeouts = {.answer = 1ms}}};
   EXPECT_THAT(message_of(client.metadata()), HasSubstr("within 0.001 s"));
   close(listener);
 }
