@@ -1,13 +1,11 @@
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
-#include <latch>
 #include <print>
 #include <ranges>
 #include <thread>
 
-#include <pthread.h>
 #include <sys/resource.h>
 
 #include "base/log.h"
@@ -17,65 +15,39 @@
 #include "cli/example_call.h"
 #include "cli/logger.h"
 #include "cli/model_summary.h"
+#include "cli/port_flags.h"
+#include "cli/stop_signal.h"
 #include "server/server.h"
 
 namespace portico::cli {
 namespace {
 
-/// Turns SIGINT or SIGTERM into a request to stop. A second signal ends the process at once.
-/// Make it before any other thread, so that they all inherit its mask.
-class StopSignal {
- public:
-  StopSignal() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-    watcher_ = std::jthread{[this](const std::stop_token& done) { watch(done); }};
-  }
+/// For models to end and be freed, once requests have had their time.
+constexpr Duration time_to_unload = std::chrono::seconds{3};
 
-  ~StopSignal() {
-    watcher_.request_stop();
-    pthread_kill(watcher_.native_handle(), SIGINT);
-  }
-
-  auto token() const -> std::stop_token { return received_.get_token(); }
-  void wait() const { has_come_.wait(); }
-
- private:
-  void watch(const std::stop_token& done) {
-    for (int signal = 0; sigwait(&signals_, &signal) == 0 && !done.stop_requested();) {
-      if (!received_.request_stop()) std::_Exit(128 + signal);
-      has_come_.count_down();
-    }
-  }
-
-  sigset_t signals_{};
-  std::stop_source received_;
-  std::latch has_come_{1};
-  std::jthread watcher_;
-};
-
-/// The usual soft limit of 1,024 is there for `select`, which nothing here uses.
-void allow_many_connections() {
+/// The usual soft limit of 1,024 is there for `select`, which nothing here uses. A part of the hard one is kept back,
+/// so that models and certificates can still be read.
+void make_room_for_connections(transport::Limits& limits) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  limits.max_connections = std::min<std::size_t>(limits.max_connections, files.rlim_max / 4 * 3);
 }
 
-auto url_of(std::string_view host, std::uint16_t port) -> std::string {
-  return host.contains(':') ? std::format("http://[{}]:{}", host, port) : std::format("http://{}:{}", host, port);
+auto url_of(std::string_view host, const transport::Address& address) -> std::string {
+  const std::string authority = host.contains(':') ? std::format("[{}]", host) : std::string{host};
+  return std::format("{}://{}:{}", address.tls ? "https" : "http", authority, address.port);
 }
 
 auto place_of(const transport::Address& address) -> std::string {
-  return address.socket_path.empty() ? url_of(address.host, address.port) : "unix:" + address.socket_path;
+  return address.socket_path.empty() ? url_of(address.host, address) : "unix:" + address.socket_path;
 }
 
 auto local_url_of(const transport::Address& address) -> std::string {
-  if (!address.socket_path.empty()) return "http://localhost";
-  if (address.host == "0.0.0.0") return url_of("127.0.0.1", address.port);
-  return url_of(address.host == "::" ? "::1" : address.host, address.port);
+  if (!address.socket_path.empty()) return address.tls ? "https://localhost" : "http://localhost";
+  if (address.host == "0.0.0.0") return url_of("127.0.0.1", address);
+  return url_of(address.host == "::" ? "::1" : address.host, address);
 }
 
 auto name_of(transport::Protocols protocols) -> std::string_view {
@@ -119,12 +91,21 @@ auto open_metrics_port(Server& server, const MetricsPort& port) -> Result<void> 
   return {};
 }
 
+auto open_health_port(Server& server, const transport::Address& first, std::uint16_t port) -> Result<void> {
+  const std::string host = first.socket_path.empty() ? first.host : "127.0.0.1";
+  const auto bound = server.listen_for_probes({host, port, transport::Protocols::http});
+  if (!bound) return Failure{bound.error().within("--health-port")};
+  std::println("Health checks are at {}/v2/health/ready\n", place_of(*bound));
+  return {};
+}
+
 auto start(Server& server, const ServeCommand& command, const std::stop_token& give_up) -> Result<void> {
   std::vector<transport::Address> addresses;
   for (const transport::Address& address : command.listeners) {
     PORTICO_ASSIGN(addresses.emplace_back(), server.listen(address));
   }
   if (command.metrics_port) PORTICO_TRY(open_metrics_port(server, *command.metrics_port));
+  if (command.health_port) PORTICO_TRY(open_health_port(server, addresses.front(), *command.health_port));
   const Result<void> loaded = server.load_models(give_up);
   if (give_up.stop_requested()) return {};
   PORTICO_TRY(loaded);
@@ -136,10 +117,22 @@ auto start(Server& server, const ServeCommand& command, const std::stop_token& g
   return {};
 }
 
-auto serve(const ServeCommand& command) -> Result<void> {
+void drain(Server& server, const ServeCommand& command) {
+  const bool was_ready = server.catalog().is_ready();
+  server.turn_unready();
+  if (was_ready && command.drain_delay > Duration::zero()) {
+    log::info("unready, and serving for {} more", std::chrono::duration<double>{command.drain_delay});
+    std::this_thread::sleep_for(command.drain_delay);
+  }
+  log::info("finishing accepted requests, then stopping");
+  server.stop(Clock::now() + command.longest_drain);
+}
+
+auto serve(ServeCommand command) -> Result<void> {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // A log reader that has gone must not end the server.
-  allow_many_connections();
-  const StopSignal stop;
+  make_room_for_connections(command.server.limits);
+  const StopSignal stop{command.drain_delay + command.longest_drain + time_to_unload};
+  PORTICO_TRY(secure_ports(command));
   for (const std::string& note : command.notes) log::warning("{}", note);
 
   ServerSettings settings = command.server;
@@ -148,8 +141,7 @@ auto serve(const ServeCommand& command) -> Result<void> {
   Server server{std::move(settings)};
   PORTICO_TRY(start(server, command, stop.token()));
   stop.wait();
-  log::info("finishing accepted requests, then stopping");
-  server.stop(Clock::now() + command.longest_drain);
+  drain(server, command);
   return {};
 }
 

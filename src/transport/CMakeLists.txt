@@ -6,7 +6,7 @@ portico_library(transport
     compression.cpp connection.cpp grpc_call.cpp grpc_exchange.cpp grpc_framing.cpp headers.cpp http.cpp
     http1_parser.cpp http1_session.cpp http2_session.cpp http2_stream.cpp http_exchange.cpp http_upload.cpp intake.cpp multipart.cpp
     router.cpp socket_file.cpp transport.cpp
-    cors.cpp keyring.cpp request_ids.cpp visit.cpp
+    cors.cpp keyring.cpp listener.cpp pace.cpp request_ids.cpp tls_context.cpp tls_session.cpp visit.cpp
   USES base
-  PRIVATE absl::strings Boost::headers ${NGHTTP2_LIBRARY} OpenSSL::Crypto Threads::Threads ZLIB::ZLIB)
+  PRIVATE absl::strings Boost::headers ${NGHTTP2_LIBRARY} OpenSSL::SSL Threads::Threads ZLIB::ZLIB)
 target_link_libraries(portico_transport PUBLIC absl::inlined_vector)

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstring>
+#include <new>
 #include <span>
 #include <utility>
 
 #include <boost/asio/ip/tcp.hpp>
+
+#include "base/log.h"
 
 namespace portico::transport {
 namespace {
@@ -27,38 +31,60 @@ constexpr std::size_t fewest_gathered = 32UZ << 10;
 constexpr std::size_t most_gathered = 1UZ << 20;
 constexpr Duration longest_gathering = std::chrono::milliseconds{5};
 
+/// Long enough to be refused, or to have the server's health checked.
+constexpr Duration surplus_lifetime = std::chrono::seconds{5};
+
 /// Other connections get their turn after this many reads or writes.
 constexpr int most_calls_per_turn = 8;
 
 }  // namespace
 
-Connection::Connection(Socket socket, EventLoop& loop, const Services& services,
+Connection::Connection(Socket socket, EventLoop& loop, const Services& services, const TlsContext* tls,
                        std::function<void(Connection&)> on_closed)
     : socket_{std::move(socket)},
       timer_{loop.executor()},
       gather_timer_{loop.executor()},
       loop_{loop},
       services_{services},
+      tls_{tls},
       on_closed_{std::move(on_closed)},
       output_lease_{services.budget} {}
+
+template <void (Connection::*step)()>
+void Connection::handle() try {
+  (this->*step)();
+} catch (const std::bad_alloc&) {
+  close();
+  log::error("a connection was closed for lack of memory");
+}
 
 void Connection::start() {
   error_code ignored;  // A socket that is already dead fails its first read, and a Unix one has no delay.
   std::ignore = socket_.set_option(asio::ip::tcp::no_delay{true}, ignored);
   std::ignore = socket_.set_option(Socket::keep_alive{true}, ignored);
   std::ignore = socket_.non_blocking(true, ignored);
+  last_read_ = Clock::now();
+  if (services_.is_surplus) closes_at_ = last_read_ + surplus_lifetime;
+  wake_at(closes_at_);
   await_input();
 }
 
 void Connection::drain() {
-  read();  // A request that has reached this machine is accepted.
-  if (phase_ != Phase::open) return;
-  if (!session_) {
-    close();
-    return;
+  handle<&Connection::read>();  // A request that has reached this machine is accepted.
+  if (phase_ != Phase::open || std::exchange(draining_, true)) return;
+  if (session_) {
+    session_->drain();
+    wake();
+  } else {
+    closes_at_ = std::min(closes_at_, Clock::now() + last_request_wait);
+    wake_at(closes_at_);
   }
-  session_->drain();
-  wake();
+}
+
+void Connection::drain_if_idle() {
+  handle<&Connection::read>();
+  const bool is_idle = output_.empty() && (!session_ || session_->is_idle());
+  if (is_idle && Clock::now() - std::max(last_read_, last_write_) >= services_.limits.read_timeout) drain();
 }
 
 void Connection::close() {
@@ -76,8 +102,17 @@ auto Connection::now() const -> TimePoint {
   return now_;
 }
 
+auto Connection::peer() const -> std::string {
+  error_code error;
+  const TcpOrUnix::endpoint remote = socket_.remote_endpoint(error);
+  if (error || remote.protocol().family() == AF_UNIX) return {};
+  asio::ip::tcp::endpoint over_ip;
+  std::memcpy(over_ip.data(), remote.data(), remote.size());
+  return over_ip.address().to_string();
+}
+
 void Connection::wake() {
-  if (!std::exchange(will_pump_, true)) loop_.post([self = shared_from_this()] { self->pump(); });
+  if (!std::exchange(will_pump_, true)) loop_.post([self = shared_from_this()] { self->handle<&Connection::pump>(); });
 }
 
 void Connection::wake_at(TimePoint time) {
@@ -85,7 +120,7 @@ void Connection::wake_at(TimePoint time) {
   alarm_ = time;
   timer_.expires_at(time);
   timer_.async_wait([self = shared_from_this()](error_code cancelled) {
-    if (!cancelled) self->on_timer();
+    if (!cancelled) self->handle<&Connection::on_timer>();
   });
 }
 
@@ -94,7 +129,7 @@ void Connection::await_input() {
   if (!wanted || std::exchange(awaits_input_, true)) return;
   socket_.async_wait(Socket::wait_read, [self = shared_from_this()](error_code) {
     self->awaits_input_ = false;
-    self->read();
+    self->handle<&Connection::read>();
   });
 }
 
@@ -128,8 +163,9 @@ auto Connection::read_once() -> bool {
   if (phase_ == Phase::flushing || phase_ == Phase::closed || (session_ && !session_->wants_input())) return false;
 
   const MutableBytes space = session_ ? session_->read_space(loop_.scratch()) : loop_.scratch();
+  const int flags = session_ && session_->skips_input() ? MSG_TRUNC : 0;  // Which spares TCP the copy.
   error_code error;
-  const Bytes bytes = space.first(socket_.read_some(asio::buffer(space.data(), space.size()), error));
+  const Bytes bytes = space.first(socket_.receive(asio::buffer(space.data(), space.size()), flags, error));
   if (error == asio::error::would_block) return false;
   if (error == asio::error::eof && phase_ == Phase::open) {
     // The client has left, or only stopped sending. It gets the replies that are ready, and no more.
@@ -145,6 +181,7 @@ auto Connection::read_once() -> bool {
   }
 
   last_read_ = now();
+  pace_.count(bytes.size());
   if (session_) {
     session_->on_read(bytes);
   } else if (phase_ == Phase::open) {
@@ -163,7 +200,10 @@ void Connection::choose_session(Bytes bytes) {
 }
 
 void Connection::start_session() {
-  session_ = (first_bytes_.starts_with(http2_start) ? make_http2_session : make_http1_session)(*this, services_);
+  const auto make_plain = first_bytes_.starts_with(http2_start) ? make_http2_session : make_http1_session;
+  session_ = tls_ ? make_tls_session(*this, services_, *tls_) : make_plain(*this, services_);
+  if (draining_) session_->drain();
+  if (!services_.is_surplus) closes_at_ = never;
   session_->on_read(as_bytes(first_bytes_));
   std::string{}.swap(first_bytes_);
 }
@@ -199,8 +239,10 @@ auto Connection::write() -> bool {
   std::ranges::transform(filled, buffers.begin(), [](Bytes part) { return asio::buffer(part.data(), part.size()); });
 
   error_code error;
-  output_.drop(filled.size() == 1 ? socket_.write_some(buffers[0], error)
-                                  : socket_.write_some(std::span{buffers}.first(filled.size()), error));
+  const std::size_t sent = filled.size() == 1 ? socket_.write_some(buffers[0], error)
+                                              : socket_.write_some(std::span{buffers}.first(filled.size()), error);
+  output_.drop(sent);
+  pace_.count(sent);
   last_write_ = now();
   if (error == asio::error::would_block) {
     awaits_room_ = true;
@@ -233,14 +275,24 @@ auto Connection::closing_time() const -> TimePoint {
 void Connection::on_timer() {
   if (phase_ == Phase::closed) return;
   alarm_ = now_ = never;
-  if (now() >= closing_time()) {
+  if (now() >= closes_at_) read();  // On a busy loop, a request may have come in time and not yet been seen.
+  const TimePoint closing = std::min(closing_time(), closes_at_);
+  if (phase_ == Phase::closed || now() >= closing) {
     close();
     return;
   }
-  wake_at(closing_time());
-  if (phase_ == Phase::open && !session_) start_session();  // Which then gives up on the client in its own way.
+  wake_at(closing);
+  if (phase_ == Phase::open && !first_bytes_.empty()) start_session();  // Which gives up on the client in its own way.
   if (session_) session_->on_timer();
+  review_pace();
   now_ = never;
+}
+
+void Connection::review_pace() {
+  const Result<void> kept = pace_.review(now(), output_.size() + (session_ ? session_->held() : 0), services_);
+  wake_at(pace_.next_review());
+  if (kept) return;
+  session_ && !awaits_room_ ? session_->give_up(kept.error()) : close();
 }
 
 }  // namespace portico::transport

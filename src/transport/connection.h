@@ -9,6 +9,7 @@
 
 #include "base/byte_budget.h"
 #include "transport/event_loop.h"
+#include "transport/pace.h"
 #include "transport/session.h"
 
 namespace portico::transport {
@@ -20,12 +21,16 @@ using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<
 /// Moves bytes between a socket and the session that its first bytes call for. Use it only on its loop.
 class Connection final : public std::enable_shared_from_this<Connection>, private Link {
  public:
-  Connection(Socket socket, EventLoop& loop, const Services& services, std::function<void(Connection&)> on_closed);
+  Connection(Socket socket, EventLoop& loop, const Services& services, const TlsContext* tls,
+             std::function<void(Connection&)> on_closed);
 
   void start();
 
   /// Closes once the requests accepted so far are answered.
   void drain();
+
+  /// The same, if it has had no request for the length of the read time-out.
+  void drain_if_idle();
 
   /// Closes now, cancelling them.
   void close();
@@ -36,8 +41,13 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   auto loop() -> Loop& override { return loop_; }
   auto output() -> ByteQueue& override { return output_; }
   auto now() const -> TimePoint override;
+  auto peer() const -> std::string override;
   void wake() override;
   void wake_at(TimePoint time) override;
+
+  /// Runs a step for an event. Only this connection suffers if memory runs out.
+  template <void (Connection::*step)()>
+  void handle();
 
   void await_input();
   void wake_after_bytes(std::size_t count);
@@ -49,6 +59,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   auto write() -> bool;
   void linger();
   void on_timer();
+  void review_pace();
   auto closing_time() const -> TimePoint;
 
   Socket socket_;
@@ -56,22 +67,26 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   Timer gather_timer_;
   EventLoop& loop_;
   const Services& services_;
+  const TlsContext* tls_;
   std::function<void(Connection&)> on_closed_;
 
   std::string first_bytes_;
   ByteQueue output_;
   Lease output_lease_;
+  Pace pace_;
   std::unique_ptr<Session> session_;
 
   Phase phase_ = Phase::open;
   mutable TimePoint now_ = never;  // Read from the clock on demand, once between writes.
   TimePoint alarm_ = never;
+  TimePoint closes_at_ = never;  // Whatever else happens.
   TimePoint last_read_;
   TimePoint last_write_;
   int low_watermark_ = 1;
   bool awaits_input_ = false;
   bool awaits_room_ = false;
   bool will_pump_ = false;
+  bool draining_ = false;
 };
 
 }  // namespace portico::transport

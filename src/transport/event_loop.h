@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include <pthread.h>
 
 #include "base/buffer.h"
+#include "base/log.h"
 #include "transport/return_path.h"
 
 namespace portico::transport {
@@ -54,11 +56,15 @@ class EventLoop final : public Loop {
   void end_turn() {
     for (int round = 0; round < most_rounds && !deferred_.empty(); ++round) {
       running_.swap(deferred_);
-      for (Task& task : running_) task();
+      for (Task& task : running_) run_task(task);
       running_.clear();
     }
     will_end_turn_ = !deferred_.empty();
     if (will_end_turn_) boost::asio::post(executor_, [this] { end_turn(); });
+  }
+
+  static void run_task(Task& task) try { task(); } catch (const std::bad_alloc&) {
+    log::error("a request was dropped for lack of memory");
   }
 
   void run() {

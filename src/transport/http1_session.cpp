@@ -17,6 +17,10 @@ namespace {
 /// Enough for most small requests, and little to copy when a large body follows.
 constexpr std::size_t first_read_size = 8UZ << 10;
 
+/// A refusal for overload keeps its connection, so that the client need not make another, unless more than this is left
+/// of the body.
+constexpr std::size_t most_skipped = 16UZ << 20;
+
 /// One request at a time: a pipelined request waits, unparsed, until the one before it is answered.
 class Http1Session final : public Session, private HttpReceiver {
  public:
@@ -27,18 +31,22 @@ class Http1Session final : public Session, private HttpReceiver {
   // Reading goes on while a request is served, to notice a client that leaves.
   auto wants_input() const -> bool override { return can_parse() || (!finished() && unparsed_.empty()); }
 
-  auto bytes_due() const -> std::size_t override { return state_ == State::sized_body ? upload_->bytes_due() : 0; }
+  auto bytes_due() const -> std::size_t override {
+    return state_ == State::sized_body ? upload_->bytes_due() : to_skip_;
+  }
+  auto skips_input() const -> bool override { return state_ == State::skipping; }
 
   auto read_space(MutableBytes scratch) -> MutableBytes override {
     if (state_ == State::sized_body) return upload_->body().space();
-    return state_ == State::chunked_body ? scratch : scratch.first(std::min(scratch.size(), first_read_size));
+    if (state_ == State::chunked_body) return scratch;
+    return scratch.first(std::min(scratch.size(), skips_input() ? to_skip_ : first_read_size));
   }
 
   void on_read(Bytes bytes) override {
     restart_silence();
     if (state_ == State::sized_body) {
-      const bool is_whole = bytes.size() == upload_->body().missing();
-      on_body_progress(upload_->body().commit(bytes.size()), is_whole);
+      const std::size_t left = upload_->body().missing() - bytes.size();
+      on_sized_progress(upload_->body().commit(bytes.size()), left);
     } else if (unparsed_.empty()) {
       parse(bytes);
       unparsed_ = as_text(bytes);
@@ -56,25 +64,37 @@ class Http1Session final : public Session, private HttpReceiver {
   }
 
   void on_timer() override {
-    if (!is_mid_request()) return;
-    if (link_.now() < silence_limit_) {
-      link_.wake_at(silence_limit_);
-      return;
+    const TimePoint limit = is_mid_request() ? silence_limit_ : last_request_limit_;
+    if (link_.now() < limit) {
+      link_.wake_at(limit);
+    } else if (is_idle()) {
+      hang_up();
+    } else {
+      give_up(went_silent(services_.limits));
     }
-    refuse(error_response(408, went_silent(services_.limits).message));
   }
 
   void drain() override {
     draining_ = true;
-    if (state_ == State::head && !is_mid_request() && unparsed_.empty()) state_ = State::closed;
+    await_last_request();
+  }
+
+  auto is_idle() const -> bool override { return state_ == State::head && !parser_.has_started() && unparsed_.empty(); }
+
+  auto held() const -> std::size_t override { return is_mid_request() ? 1 + (upload_ ? upload_->size() : 0) : 0; }
+
+  void give_up(const Error& reason) override {
+    if (is_mid_request()) skips_input() ? hang_up() : refuse(error_response(408, reason.message));
   }
 
   auto finished() const -> bool override { return state_ == State::closed; }
 
  private:
-  enum class State { head, sized_body, chunked_body, serving, closed };
+  enum class State { head, sized_body, chunked_body, skipping, serving, closed };
 
-  auto is_in_body() const -> bool { return state_ == State::sized_body || state_ == State::chunked_body; }
+  auto is_in_body() const -> bool {
+    return state_ == State::sized_body || state_ == State::chunked_body || skips_input();
+  }
   auto is_mid_request() const -> bool { return is_in_body() || (state_ == State::head && parser_.has_started()); }
   auto can_parse() const -> bool {
     return is_in_body() || (state_ == State::head && link_.output().size() < output_high_water);
@@ -85,6 +105,16 @@ class Http1Session final : public Session, private HttpReceiver {
     link_.wake_at(silence_limit_);
   }
 
+  void await_last_request() {
+    last_request_limit_ = link_.now() + last_request_wait;
+    link_.wake_at(last_request_limit_);
+  }
+
+  void hang_up() {
+    state_ = State::closed;
+    link_.wake();
+  }
+
   void parse(Bytes& rest) {
     while (!rest.empty() && can_parse() && parse_step(rest)) {
     }
@@ -93,10 +123,17 @@ class Http1Session final : public Session, private HttpReceiver {
   auto parse_step(Bytes& rest) -> bool {
     if (state_ == State::head) return handle(parser_.parse_head(rest), &Http1Session::on_head);
     if (state_ == State::chunked_body) return handle(parser_.parse_chunk(rest), &Http1Session::on_chunk);
-    const std::size_t missing = upload_->body().missing();
-    const Bytes part = take_up_to(rest, missing);
-    on_body_progress(upload_->body().append(part), part.size() == missing);
+    const std::size_t due = bytes_due();
+    const Bytes part = take_up_to(rest, due);
+    skips_input() ? skip(part.size()) : on_sized_progress(upload_->body().append(part), due - part.size());
     return true;
+  }
+
+  void skip(std::size_t count) {
+    to_skip_ -= count;
+    if (to_skip_ > 0) return;
+    state_ = State::head;
+    if (draining_) await_last_request();
   }
 
   template <class T>
@@ -119,8 +156,8 @@ class Http1Session final : public Session, private HttpReceiver {
 
     auto upload = HttpUpload::begin(std::move(head.request), head.content_length, services_, visit_);
     if (!upload) {
-      keep_alive_ &= !has_body;
-      on_response(std::move(upload).error());
+      // A client that has asked for consent may or may not send its body now.
+      refuse(std::move(upload).error(), has_body && awaits_consent ? std::nullopt : head.content_length);
       return;
     }
     upload_ = *std::move(upload);
@@ -134,6 +171,10 @@ class Http1Session final : public Session, private HttpReceiver {
 
   void on_chunk(Http1Parser::Chunk chunk) { on_body_progress(upload_->append(chunk.data), chunk.ends_body); }
 
+  void on_sized_progress(const Result<void>& accepted, std::size_t left) {
+    accepted ? on_body_progress(accepted, left == 0) : refuse(error_response(accepted.error()), left);
+  }
+
   void on_body_progress(const Result<void>& accepted, bool is_whole) {
     if (!accepted) {
       refuse(error_response(accepted.error()));
@@ -144,19 +185,22 @@ class Http1Session final : public Session, private HttpReceiver {
     }
   }
 
-  /// With the request only partly read, there is no telling where the next one starts.
-  void refuse(HttpResponse response) {
-    keep_alive_ = false;
+  /// Unless it is known how much of the request is `left`, there is no telling where the next one starts.
+  void refuse(HttpResponse response, std::optional<std::size_t> left = std::nullopt) {
+    keep_alive_ &= left == 0 || (left && *left <= most_skipped && response.status == 503);
+    to_skip_ = keep_alive_ ? *left : 0;
     upload_.reset();
     on_response(std::move(response));
   }
 
   void on_response(HttpResponse response) override {
+    keep_within(services_.budget, response);
     visit_.end(response);
-    keep_alive_ &= !draining_;
+    keep_alive_ &= !draining_ && !services_.is_surplus;
     write_head(response);
     if (!std::exchange(omits_body_, false)) response.body.move_to(link_.output(), response.body.size());
-    state_ = keep_alive_ ? State::head : State::closed;
+    state_ = to_skip_ > 0 ? State::skipping : State::head;
+    if (!keep_alive_) state_ = State::closed;
     parser_.reset();
     if (!unparsed_.empty()) restart_silence();
     link_.wake();
@@ -182,7 +226,9 @@ class Http1Session final : public Session, private HttpReceiver {
   std::string unparsed_;
   std::string head_text_;
   std::optional<HttpUpload> upload_;
+  std::size_t to_skip_ = 0;
   TimePoint silence_limit_ = never;
+  TimePoint last_request_limit_ = never;
   bool keep_alive_ = true;
   bool is_version_1_0_ = false;
   bool omits_body_ = false;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 
 #include <nghttp2/nghttp2.h>
 
@@ -17,7 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 
 // What one connection may ask of us. Past a bound, it is sent GOAWAY.
-constexpr std::uint32_t most_streams = 256;
 constexpr std::uint64_t most_resets_at_once = 1000;
 constexpr std::uint64_t most_resets_per_second = 100;
 constexpr int most_idle_pings_per_second = 100;
@@ -26,7 +26,10 @@ constexpr std::size_t most_continuation_frames = 8;
 
 // nghttp2 counts data that was already on its way to a refused call as misbehaviour. Allow a full window on each
 // stream.
-constexpr std::uint64_t most_stray_frames = most_streams * 256ULL;
+constexpr std::uint64_t stray_frames_per_stream = 256;
+
+/// The budget counts the streams of a connection beyond these.
+constexpr std::size_t uncounted_streams = 32;
 
 constexpr std::uint32_t largest_frame = 256U << 10;
 constexpr std::size_t frame_header_size = 9;
@@ -55,7 +58,7 @@ class Http2Session final : public Session {
     open_session();
     const auto stream_window = static_cast<std::uint32_t>(window_size(services.budget, 16, 4UZ << 20));
     const std::array<nghttp2_settings_entry, 5> settings{{
-        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, most_streams},
+        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, services.limits.max_streams},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, stream_window},
         {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, largest_frame},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, max_header_size},
@@ -69,7 +72,7 @@ class Http2Session final : public Session {
 
   // A client that does not read cannot make us queue frames without end.
   auto wants_input() const -> bool override {
-    return !broken_ && nghttp2_session_get_outbound_queue_size(session_) < 8UZ * most_streams;
+    return !broken_ && nghttp2_session_get_outbound_queue_size(session_) < 8 * streams_allowed_for();
   }
 
   auto bytes_due() const -> std::size_t override {
@@ -106,11 +109,24 @@ class Http2Session final : public Session {
 
   // A first GOAWAY gives notice. The second, a round trip later, names the last stream: none is lost on the way.
   void drain() override {
-    draining_ = true;
+    if (std::exchange(draining_, true)) return;
     nghttp2_submit_shutdown_notice(session_);
     last_call_ = link_.now() + drain_notice;
     link_.wake_at(last_call_);
     for (auto& [id, stream] : streams_) stream.on_drain();
+  }
+
+  auto is_idle() const -> bool override { return streams_.empty(); }
+
+  auto held() const -> std::size_t override {
+    std::size_t total = 0;
+    for (const auto& [id, stream] : streams_) total += stream.held();
+    return total;
+  }
+
+  void give_up(const Error& reason) override {
+    for (auto& [id, stream] : streams_) stream.give_up(reason);
+    link_.wake();
   }
 
   auto finished() const -> bool override {
@@ -122,6 +138,11 @@ class Http2Session final : public Session {
   template <auto member, class... Arguments>
   static auto callback(nghttp2_session*, Arguments... arguments, void* self) -> int {
     return (static_cast<Http2Session*>(self)->*member)(arguments...);
+  }
+
+  /// A client may open the usual number before it hears of a lower limit.
+  auto streams_allowed_for() const -> std::size_t {
+    return std::max(services_.limits.max_streams, Limits{}.max_streams);
   }
 
   void open_session() {
@@ -143,6 +164,7 @@ class Http2Session final : public Session {
     nghttp2_session_callbacks_set_send_data_callback(
         callbacks, callback<&Self::write_data, nghttp2_frame*, Data, size_t, nghttp2_data_source*>);
 
+    const std::uint64_t most_stray_frames = stray_frames_per_stream * streams_allowed_for();
     nghttp2_option* options = nullptr;
     PORTICO_CHECK(nghttp2_option_new(&options) == 0);
     nghttp2_option_set_no_auto_window_update(options, 1);
@@ -190,8 +212,9 @@ class Http2Session final : public Session {
     Http2Stream* stream = find(frame->hd.stream_id);
     if (!stream) return 0;
     if (frame->hd.type == NGHTTP2_HEADERS) {
-      stream->on_headers_done();
+      stream->on_headers_done(streams_.size() > uncounted_streams);
       if (draining_) stream->on_drain();
+      if (services_.is_surplus) drain();
     }
     if (ends_stream(*frame)) stream->on_end();
     return 0;

@@ -11,6 +11,10 @@
 namespace portico::transport {
 namespace {
 
+// A few small heads are left uncounted, so that health checks pass however full the budget is.
+constexpr std::size_t largest_uncounted_head = 8UZ << 10;
+constexpr std::size_t stream_overhead = 2UZ << 10;
+
 /// nghttp2 copies the text, and lowers the case of names.
 auto to_nghttp2(const auto& fields) -> absl::InlinedVector<nghttp2_nv, 8> {
   const auto raw = [](std::string_view text) {
@@ -31,7 +35,12 @@ auto is_grpc(std::string_view type) -> bool {
 }  // namespace
 
 Http2Stream::Http2Stream(nghttp2_session* session, std::int32_t id, Link& link, const Services& services)
-    : session_{session}, id_{id}, link_{link}, services_{services}, unsent_lease_{services.budget} {
+    : session_{session},
+      id_{id},
+      link_{link},
+      services_{services},
+      head_lease_{services.budget},
+      unsent_lease_{services.budget} {
   note_progress();
 }
 
@@ -51,19 +60,27 @@ auto Http2Stream::on_header(std::string_view name, std::string_view value) -> bo
   return true;
 }
 
-void Http2Stream::on_headers_done() {
+void Http2Stream::on_headers_done(bool is_one_of_many) {
   if (exchange_) return;
   exchange_ = is_grpc_ ? make_grpc_exchange(*this) : make_http_exchange(*this);
   if (head_size_ > max_header_size) {
     exchange_->refuse(headers_too_large(), 431);
-  } else {
+    head_ = {};
+    return;
+  }
+  const bool counts = is_one_of_many || head_size_ > largest_uncounted_head;
+  if (const Result<void> room = head_lease_.grow(counts ? head_size_ + stream_overhead : 0)) {
     exchange_->start(std::move(head_));
+  } else {
+    exchange_->refuse(room.error(), error_response(room.error()).status);
+    head_ = {};
   }
 }
 
 void Http2Stream::on_data(Bytes data) {
   if (has_replied()) return;
   note_progress();
+  received_ = is_grpc_ && data.size() >= exchange_->bytes_due() ? 0 : received_ + data.size();
   exchange_->on_data(data);
 }
 
@@ -80,6 +97,24 @@ auto Http2Stream::bytes_due() const -> std::size_t {
   const auto window = std::min(nghttp2_session_get_stream_local_window_size(session_, id_),
                                nghttp2_session_get_local_window_size(session_));
   return std::min<std::size_t>(exchange_->bytes_due(), std::max(window, 0));
+}
+
+auto Http2Stream::is_mid_request() const -> bool {
+  return !exchange_ || (!has_replied() && exchange_->is_mid_request());
+}
+
+auto Http2Stream::held() const -> std::size_t {
+  return unsent_.size() + (is_mid_request() ? head_size_ + received_ + 1 : 0);
+}
+
+void Http2Stream::give_up(const Error& reason) {
+  if (!exchange_) {
+    nghttp2_session_terminate_session(session_, NGHTTP2_CANCEL);
+  } else if (!unsent_.empty()) {
+    nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, id_, NGHTTP2_CANCEL);
+  } else if (is_mid_request()) {
+    exchange_->refuse(reason, 408);
+  }
 }
 
 void Http2Stream::on_timer(TimePoint connection_sent) {
@@ -102,7 +137,7 @@ void Http2Stream::on_timer(TimePoint connection_sent) {
     if (is_past(std::max(last_progress_, awaits_its_turn ? connection_sent : TimePoint{}) + patience)) {
       nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, id_, NGHTTP2_CANCEL);
     }
-  } else if (!has_replied() && exchange_->is_mid_request() && is_past(last_progress_ + patience)) {
+  } else if (is_mid_request() && is_past(last_progress_ + patience)) {
     exchange_->refuse(went_silent(services_.limits), 408);
   }
 }

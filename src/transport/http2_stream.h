@@ -78,11 +78,14 @@ class Http2Stream {
 
   /// False once the headers are so far past their limit that reading on, only to answer politely, costs too much.
   auto on_header(std::string_view name, std::string_view value) -> bool;
-  void on_headers_done();
+  /// `is_one_of_many` if its connection has more streams open than may go uncounted by the budget.
+  void on_headers_done(bool is_one_of_many);
   void on_data(Bytes data);
   void on_end();
   void on_drain();
   auto bytes_due() const -> std::size_t;
+  auto held() const -> std::size_t;
+  void give_up(const Error& reason);
 
   /// Enforces the deadline and the read time-out. `connection_sent` is when any stream last sent data.
   void on_timer(TimePoint connection_sent);
@@ -95,6 +98,7 @@ class Http2Stream {
   auto offer_data(std::size_t most, std::uint32_t& flags) -> std::ptrdiff_t;
   void resume_sending();
   void note_progress();
+  auto is_mid_request() const -> bool;
 
   nghttp2_session* session_;
   std::int32_t id_;
@@ -104,6 +108,8 @@ class Http2Stream {
 
   RequestHead head_;
   std::size_t head_size_ = 0;
+  Lease head_lease_;
+  std::size_t received_ = 0;  // Of the body, or about as much as of the latest message.
   bool is_grpc_ = false;
   TimePoint deadline_ = never;
   TimePoint last_progress_;

@@ -1,6 +1,7 @@
 #include "transport/intake.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "base/text.h"
@@ -34,6 +35,13 @@ auto Intake::capacity_for(std::size_t needed) const -> std::size_t {
   return capacity;
 }
 
+auto Intake::reserve(std::size_t count) -> Result<void> try {
+  space(count);
+  return {};
+} catch (const std::bad_alloc&) {
+  return no_memory();
+}
+
 auto Intake::space(std::size_t at_least) -> MutableBytes {
   if (const std::size_t needed = size() + at_least; needed > buffer_.view.size()) {
     Buffer larger = Buffer::allocate(capacity_for(needed), aligned_offset_);
@@ -44,13 +52,15 @@ auto Intake::space(std::size_t at_least) -> MutableBytes {
 }
 
 auto Intake::append(Bytes bytes) -> Result<void> {
+  PORTICO_TRY(reserve(bytes.size()));
   std::ranges::copy(bytes, space(bytes.size()).begin());
   return commit(bytes.size());
 }
 
 auto Intake::commit(std::size_t count) -> Result<void> {
   PORTICO_TRY(check_size(size() + count));
-  return lease_.grow(count);
+  PORTICO_TRY(lease_.grow(count));
+  return reserve(missing() > 0 ? 1 : 0);
 }
 
 auto Intake::take() && -> Payload {

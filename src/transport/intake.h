@@ -21,6 +21,9 @@ class Intake {
 
   auto append(Bytes bytes) -> Result<void>;
 
+  /// Sees that `space` has that much room, unless the system has no memory to give.
+  auto reserve(std::size_t count) -> Result<void>;
+
   /// Room to write into directly, followed by `commit`. It ends where the expected size does, or sooner.
   auto space(std::size_t at_least = 1) -> MutableBytes;
   auto commit(std::size_t count) -> Result<void>;

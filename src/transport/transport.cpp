@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstring>
 #include <deque>
 #include <future>
 #include <list>
@@ -11,33 +10,37 @@
 #include <unordered_map>
 #include <utility>
 
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
-
 #include "base/log.h"
-#include "base/text.h"
 #include "transport/connection.h"
-#include "transport/socket_file.h"
+#include "transport/listener.h"
 
 namespace portico::transport {
 namespace {
 
-namespace asio = boost::asio;
-using asio::ip::tcp;
+using namespace std::chrono_literals;
 using boost::system::error_code;
-using Acceptor = asio::basic_socket_acceptor<TcpOrUnix, EventLoop::AsioExecutor>;
+
+/// Connections get their turn after this many are accepted.
+constexpr int most_accepted_per_turn = 64;
+
+/// A listener that cannot accept rests this long, since trying again at once would spin.
+constexpr Duration accept_pause = 10ms;
+
+/// How many connections are open, or on their way to a loop.
+using Headcount = std::atomic<std::size_t>;
 
 /// A loop and the connections that live on it. Only `loop` and `await_empty` are for other threads.
 class Shard {
  public:
   auto loop() -> EventLoop& { return loop_; }
-  auto size() const -> std::size_t { return size_; }
 
-  void adopt(Socket socket, const Services& services) {
-    auto connection = std::make_shared<Connection>(std::move(socket), loop_, services,
-                                                   [this](Connection& closed) { forget(closed); });
+  void adopt(Socket socket, const Services& services, const TlsContext* tls, Headcount& headcount) {
+    auto connection =
+        std::make_shared<Connection>(std::move(socket), loop_, services, tls, [this, &headcount](Connection& closed) {
+          --headcount;
+          forget(closed);
+        });
     connections_.emplace(connection.get(), connection);
-    ++size_;
     connection->start();
   }
 
@@ -47,6 +50,7 @@ class Shard {
     report_if_empty();
   }
 
+  void drain_idle() { for_each(&Connection::drain_if_idle); }
   void close_all() { for_each(&Connection::close); }
 
   void await_empty(TimePoint deadline) { emptied_.get_future().wait_until(deadline); }
@@ -59,7 +63,6 @@ class Shard {
 
   void forget(Connection& connection) {
     connections_.erase(&connection);
-    --size_;
     report_if_empty();
   }
 
@@ -69,57 +72,16 @@ class Shard {
 
   EventLoop loop_;
   std::unordered_map<Connection*, std::shared_ptr<Connection>> connections_;
-  std::atomic<std::size_t> size_ = 0;
   std::promise<void> emptied_;
   bool draining_ = false;
 };
 
-struct Listener {
-  Acceptor acceptor;
+struct Port {
+  Listener listener;
   Timer pause;
   const Services* services;
-  std::unique_ptr<SocketFile> file;
+  const Services* surplus_services;
 };
-
-void listen_on(Acceptor& acceptor, const TcpOrUnix::endpoint& endpoint) {
-  acceptor.open(endpoint.protocol());
-  acceptor.set_option(Acceptor::reuse_address{true});
-  acceptor.bind(endpoint);
-  acceptor.listen();
-}
-
-auto bind_file(Listener& listener, const std::string& path) -> Result<Address> {
-  PORTICO_TRY(SocketFile::make_way(path));
-  try {
-    listen_on(listener.acceptor, asio::local::stream_protocol::endpoint{path});
-  } catch (const boost::system::system_error& error) {
-    return invalid("cannot listen on the socket {}: {}; check --unix-socket", quote(path), error.code().message());
-  }
-  listener.file = std::make_unique<SocketFile>(path);
-  return Address{.socket_path = path};
-}
-
-auto bind(Acceptor& acceptor, const std::string& host, std::uint16_t port) -> Result<Address> {
-  try {
-    const auto found = tcp::resolver{acceptor.get_executor()}.resolve(host, std::to_string(port));
-    // A name with both kinds of address, such as localhost, is reached over IPv4 by more clients.
-    const tcp::endpoint wanted =
-        std::ranges::min(found, {}, [](const auto& entry) { return entry.endpoint().address().is_v6(); });
-    listen_on(acceptor, wanted);
-    tcp::endpoint bound;
-    const TcpOrUnix::endpoint local = acceptor.local_endpoint();
-    std::memcpy(bound.data(), local.data(), local.size());
-    return Address{bound.address().to_string(), bound.port()};
-  } catch (const boost::system::system_error& error) {
-    if (error.code() == asio::error::address_in_use) {
-      return fail(Errc::unavailable,
-                  "port {} on {} is in use; stop what holds it, or choose another with --port (0 picks a free one)",
-                  port, quote(host));
-    }
-    return invalid("cannot listen on {} port {}: {}; check --host and --port", quote(host), port,
-                   error.code().message());
-  }
-}
 
 }  // namespace
 
@@ -128,31 +90,25 @@ class Transport::Impl {
   Impl(const Services& services, unsigned threads) : services_{services}, shards_(threads) {}
 
   auto listen(const Address& wanted, const Router* routes) -> Result<Address> {
+    PORTICO_ASSIGN(Listener listener, Listener::open(wanted, home()));
+    const Address address = listener.address;
     Services& services = services_by_port_.emplace_back(services_);
     if (routes) services.router = *routes;
-    services.protocols = wanted.protocols;
-    Listener listener{Acceptor{home().executor()}, Timer{home().executor()}, &services};
-    PORTICO_ASSIGN(Address address, wanted.socket_path.empty() ? bind(listener.acceptor, wanted.host, wanted.port)
-                                                               : bind_file(listener, wanted.socket_path));
-    address.protocols = wanted.protocols;
     services.port = address.port;
-    home().post(
-        [this, listener = std::move(listener)] mutable { accept(listeners_.emplace_back(std::move(listener))); });
+    services.protocols = wanted.protocols;
+    Services& surplus_services = services_by_port_.emplace_back(services);
+    surplus_services.is_surplus = true;
+    home().post([this, port = Port{std::move(listener), Timer{home().executor()}, &services,
+                                   &surplus_services}] mutable { accept(ports_.emplace_back(std::move(port))); });
     return address;
   }
 
-  auto open_connections() const -> std::size_t {
-    return std::ranges::fold_left(shards_, 0UZ, [](std::size_t sum, const Shard& shard) { return sum + shard.size(); });
-  }
+  auto open_connections() const -> std::size_t { return admitted_ + surplus_; }
 
   void drain(TimePoint deadline) {
     if (std::exchange(has_drained_, true)) return;
     home().post([this] {
-      for (Listener& listener : listeners_) {
-        listener.file.reset();
-        listener.acceptor.close();
-        listener.pause.cancel();
-      }
+      for (Port& port : ports_) close(port);
       // Posted from here, so that each shard has first adopted every socket sent its way.
       for (Shard& shard : shards_) shard.loop().post([&shard] { shard.drain(); });
       stopped_accepting_.set_value();
@@ -164,34 +120,86 @@ class Transport::Impl {
   }
 
  private:
+  enum class Accepted { one, none_waits, cannot };
+
   auto home() -> EventLoop& { return shards_.front().loop(); }
 
-  void accept(Listener& listener) {
-    if (!listener.acceptor.is_open()) return;
-    Shard& shard = shards_[accepted_++ % shards_.size()];
-    listener.acceptor.async_accept(shard.loop().executor(), [this, &listener, &shard](error_code error, Socket socket) {
-      if (!listener.acceptor.is_open()) return;
-      if (error) {
-        // Out of descriptors, most likely. Trying again at once would spin.
-        log::warning("cannot accept a connection: {}", error.message());
-        listener.pause.expires_after(std::chrono::milliseconds{250});
-        listener.pause.async_wait([this, &listener](error_code) { accept(listener); });
-        return;
-      }
-      shard.loop().post([services = listener.services, &shard, socket = std::move(socket)] mutable {
-        shard.adopt(std::move(socket), *services);
-      });
-      accept(listener);
-    });
+  void accept(Port& port) {
+    if (!port.listener.acceptor.is_open()) return;
+    Accepted last = Accepted::one;
+    for (int count = 0; count < most_accepted_per_turn && last == Accepted::one; ++count) last = accept_one(port);
+    const auto again = [this, &port](error_code) { accept(port); };
+    if (last == Accepted::cannot) {
+      port.pause.expires_after(accept_pause);
+      port.pause.async_wait(again);
+    } else {
+      port.listener.acceptor.async_wait(Acceptor::wait_read, again);
+    }
+  }
+
+  auto accept_one(Port& port) -> Accepted {
+    const std::size_t most = services_.limits.max_connections;
+    const bool is_surplus = admitted_ >= most;
+    if (is_surplus && surplus_ >= most_surplus(most)) {
+      make_room("--max-connections is reached");
+      return Accepted::cannot;
+    }
+
+    Shard& shard = shards_[accepted_ % shards_.size()];
+    error_code error;
+    Socket socket = port.listener.acceptor.accept(shard.loop().executor(), error);
+    if (error == boost::asio::error::would_block) return Accepted::none_waits;
+    if (error) {
+      make_room(error.message());
+      return Accepted::cannot;
+    }
+
+    if (is_surplus) make_room("--max-connections is reached");
+    Headcount& headcount = is_surplus ? surplus_ : admitted_;
+    ++headcount;
+    ++accepted_;
+    shard.loop().post([&shard, socket = std::move(socket),
+                       services = is_surplus ? port.surplus_services : port.services,
+                       tls = port.listener.address.tls.get(),
+                       &headcount] mutable { shard.adopt(std::move(socket), *services, tls, headcount); });
+    return Accepted::one;
+  }
+
+  static auto most_surplus(std::size_t max_connections) -> std::size_t { return std::max(max_connections / 8, 16UZ); }
+
+  /// Connections that have long been idle give way to those that cannot get in.
+  void make_room(std::string_view reason) {
+    const TimePoint now = Clock::now();
+    if (now < next_sweep_) return;
+    next_sweep_ = now + 1s;
+    for (Shard& shard : shards_) shard.loop().post([&shard] { shard.drain_idle(); });
+    if (now < next_warning_) return;
+    next_warning_ = now + 1min;
+    log::warning("cannot take more than the {} connections that are open: {}", admitted_.load(), reason);
+  }
+
+  /// A client whose connection waits to be accepted may have sent its request already.
+  void close(Port& port) {
+    port.listener.stop_queueing();
+    while (accept_one(port) == Accepted::one) {
+    }
+    port.listener.acceptor.close();
+    port.pause.cancel();
   }
 
   Services services_;
   std::list<Services> services_by_port_;
+  Headcount admitted_ = 0;
+  Headcount surplus_ = 0;
   std::deque<Shard> shards_;
-  std::list<Listener> listeners_;  // On the first loop.
-  std::size_t accepted_ = 0;
   std::promise<void> stopped_accepting_;
   bool has_drained_ = false;
+
+  // On the first loop.
+  std::list<Port> ports_;
+  std::size_t accepted_ = 0;
+  TimePoint next_sweep_;
+  TimePoint next_warning_;
 };
 
 Transport::Transport(const Services& services, unsigned threads) : impl_{std::make_unique<Impl>(services, threads)} {}
