@@ -9,7 +9,7 @@ if(NOT PORTICO_SANITIZERS)
 endif()
 
 add_executable(portico
-  access_flags.cpp access_log.cpp
+  access_flags.cpp access_log.cpp peers/ssl_flags.cpp port_flags.cpp stop_signal.cpp
   arguments.cpp example_call.cpp infer.cpp infer_inputs.cpp infer_report.cpp infer_value.cpp inspect.cpp logger.cpp
   main.cpp model_summary.cpp peers/gaps.cpp peers/ms_serving.cpp peers/ovms.cpp peers/tensorflow.cpp peers/triton.cpp
   pull.cpp serve.cpp shared_flags.cpp)

@@ -15,6 +15,7 @@
 #include "base/version.h"
 #include "cli/access_flags.h"
 #include "cli/peers/peers.h"
+#include "cli/port_flags.h"
 #include "cli/shared_flags.h"
 #include "repository/source.h"
 
@@ -85,6 +86,7 @@ auto add_serve(CLI::App& app, ServeFlags& flags) -> CLI::App* {
   serve->add_flag_callback(
       "--no-metrics", [&settings] { settings.metrics.is_on = false; }, "Keep no metrics for /metrics");
   add_limit_flags(*serve, settings);
+  add_port_flags(*serve, flags.command);
   serve->footer("Each flag also reads a variable: --max-queue reads PORTICO_MAX_QUEUE, and so on.");
   return serve;
 }
@@ -116,7 +118,7 @@ auto unshield(std::string argument) -> std::string {
 
 auto add_infer(CLI::App& app, InferCommand& command) -> CLI::App* {
   CLI::App* infer = app.add_subcommand("infer", "Send one request to a local model or a server, and print the result");
-  infer->add_option("source", command.source, "As for serve, or http://HOST:PORT[/v2/models/NAME]")
+  infer->add_option("source", command.source, "As for serve, or http[s]://HOST:PORT[/v2/models/NAME]")
       ->type_name("PATH|URL")
       ->required();
   infer->add_option("input", command.inputs, "A picture or other file, a .npy or .json file, JSON, or text")
@@ -129,6 +131,7 @@ auto add_infer(CLI::App& app, InferCommand& command) -> CLI::App* {
       ->check(CLI::NonNegativeNumber.description(""));
   infer->add_flag("--json", command.json, "Print the server's JSON reply");
   add_model_flags(*infer, command.server);
+  add_client_flags(*infer, command.client);
   for (CLI::Option* option : infer->get_options()) option->transform(unshield);
   return infer;
 }

@@ -2,12 +2,14 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/log.h"
+#include "client/options.h"
 #include "server/settings.h"
 #include "transport/address.h"
 #include "transport/credentials.h"
@@ -38,6 +40,7 @@ struct ServeCommand {
   transport::CredentialSource grpc_credentials;       ///< If set, every listener that answers gRPC does.
   Duration drain_delay{};                             ///< From the signal to stop until the listeners close.
   Duration longest_drain = std::chrono::seconds{30};  ///< From then on.
+  std::optional<std::uint16_t> health_port;
   LogSettings log;
   std::vector<std::string> notes;  ///< Logged at start, one line each: flags that have no effect.
 };
@@ -52,6 +55,7 @@ struct InferCommand {
   std::string source;               ///< `[NAME=]PATH`, or a URL.
   std::vector<std::string> inputs;  ///< Each is `[NAME=]VALUE`.
   ServerSettings server;            ///< For a source that is not a URL.
+  client::Options client;           ///< For one that is.
   std::optional<std::string> model;
   std::optional<std::string> output;
   std::optional<std::size_t> top;  ///< Zero asks for the values even of a classifier.

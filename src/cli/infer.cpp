@@ -51,7 +51,7 @@ auto send_written(client::Client& model, const InferCommand& command, std::optio
 
 /// The text to print.
 auto call(const client::ModelUrl& url, const InferCommand& command) -> Result<std::string> {
-  client::Client model{url};
+  client::Client model{url, command.client};
   PORTICO_ASSIGN(const client::ModelMetadata metadata, model.metadata());
   PORTICO_ASSIGN(InferInputs inputs, read_inputs(command.inputs, metadata.inputs));
   const auto top = choose_top(command, metadata);

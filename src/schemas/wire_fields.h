@@ -2,6 +2,7 @@
 
 // Fields that bypass protobuf's parser and serialiser, which would copy their bytes.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -58,6 +59,18 @@ auto split_fields(Bytes message, int field, OnField on_field, OnOthers on_others
     if (!on_field(message.first(run_start).last(size))) return false;
   }
   return end_run(message.size());
+}
+
+/// The contents of a short field near the start of a message, or none. It costs little however large the message is.
+inline auto leading_field(Bytes message, int field) -> Bytes {
+  constexpr std::size_t farthest = 4UZ << 10;
+  Bytes found;
+  const auto keep_and_stop = [&](Bytes contents) {
+    found = contents;
+    return false;
+  };
+  split_fields(message.first(std::min(message.size(), farthest)), field, keep_and_stop, [](Bytes) { return true; });
+  return found;
 }
 
 }  // namespace portico

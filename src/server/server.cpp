@@ -88,6 +88,9 @@ Server::Server(ServerSettings settings)
   reporter_->add_routes(router_);
   admin::add_grpc_health(router_, catalog_);
   admin::add_grpc_reflection(router_);
+  for (const transport::HttpRoute& route : router_.routes()) {
+    if (route.pattern.starts_with("/v2/health/")) probe_router_.add(route);
+  }
 }
 
 Server::~Server() { stop(Clock::now()); }
@@ -98,6 +101,10 @@ auto Server::listen(const transport::Address& address) -> Result<transport::Addr
 
 auto Server::listen_for_scrapes(const transport::Address& address) -> Result<transport::Address> {
   return open_port(address, &scrape_router_);
+}
+
+auto Server::listen_for_probes(const transport::Address& address) -> Result<transport::Address> {
+  return open_port(address, &probe_router_);
 }
 
 auto Server::open_port(const transport::Address& address, const transport::Router* routes)

@@ -40,6 +40,9 @@ class Server {
   /// Opens a port that answers nothing but scrapes.
   auto listen_for_scrapes(const transport::Address& address) -> Result<transport::Address>;
 
+  /// Opens a port that answers nothing but liveness and readiness, over REST.
+  auto listen_for_probes(const transport::Address& address) -> Result<transport::Address>;
+
   /// Call it once. It pulls remote sources, tries the models asked for at start, and then follows their files. A model
   /// that fails does not stop the rest, and the catalog says why. Fails only if the settings or a whole source are
   /// unusable.
@@ -53,6 +56,9 @@ class Server {
   /// Serves another source's models too, and pulls nothing. Callable from any thread. Fails as `ModelControl::load`
   /// does.
   void add_source(Source source, ModelControl::Done done);
+
+  /// Fails readiness checks from here on, and changes nothing else.
+  void turn_unready() { catalog_.mark_draining(); }
 
   /// Closes the listeners, and waits until their requests are answered or `deadline`. From here on no model loads, and
   /// no batch waits to fill.
@@ -79,6 +85,7 @@ class Server {
   std::unique_ptr<Deployment> deployment_;  // Outlives all that may hold a model's handle.
   transport::Router router_;
   transport::Router scrape_router_;
+  transport::Router probe_router_;
   std::unique_ptr<KeyFile> key_file_;
   std::vector<transport::Observer*> observers_;
   std::unique_ptr<transport::Transport> transport_;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <new>
 #include <utility>
 
 #include "backend/servable.h"
+#include "base/byte_budget.h"
 
 namespace portico {
 
@@ -33,6 +35,18 @@ auto single_response(OnAnswer on_answer) -> std::unique_ptr<Sink> {
     int responses_ = 0;
   };
   return std::make_unique<SingleResponse>(std::move(on_answer));
+}
+
+/// The same, for an `on_answer` that only encodes and sends. If that runs out of memory, it is called again to say so.
+template <class OnAnswer>
+auto single_reply(OnAnswer on_answer) -> std::unique_ptr<Sink> {
+  return single_response([on_answer = std::move(on_answer)](Result<Response>&& answer) mutable {
+    try {
+      on_answer(std::move(answer));
+    } catch (const std::bad_alloc&) {
+      on_answer(Result<Response>{no_memory()});
+    }
+  });
 }
 
 }  // namespace portico

@@ -74,6 +74,7 @@ auto decompress(Bytes compressed, Intake intake) -> Result<Payload> {
 
   while (true) {
     if (stream.avail_in == 0) set_input(stream, take_up_to(compressed, step));
+    PORTICO_TRY(intake.reserve(step));
     set_output(stream, intake.space(step).first(step));
     const int status = inflate(&stream, Z_NO_FLUSH);
     PORTICO_TRY(intake.commit(step - stream.avail_out));

@@ -139,15 +139,17 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
     } else if (encoding_ == Encoding::identity) {
       return invalid("a message is marked as compressed, but the call has no grpc-encoding");
     } else {
-      decompress_on_worker(std::move(message->payload));
+      return decompress_on_worker(std::move(message->payload));
     }
     return {};
   }
 
-  void decompress_on_worker(Payload compressed) {
+  auto decompress_on_worker(Payload compressed) -> Result<void> {
     decompressing_ = true;
     const Services& services = stream_.services();
-    services.workers.post([&services, compressed = std::move(compressed), path = stream_.path_to(*this)] {
+    const auto path = stream_.path_to(*this);
+    const Lane::Claim claim{"gRPC, compressed", compressed.bytes.view.size(), path.gone()};
+    return services.workers.try_post(claim, [&services, compressed = std::move(compressed), path] {
       if (path.gone().stop_requested()) return;
       path.post([message = decompress(compressed.bytes.view, Intake{services})](GrpcExchange& self) mutable {
         self.decompressing_ = false;
@@ -196,6 +198,8 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
                      describe_size(frame.message.size())));
       return;
     }
+    finish_if_failed(stream_.services().budget.check_reply(frame.message.size()));
+    if (stream_.has_replied()) return;
     if (!std::exchange(has_sent_headers_, true)) stream_.send_headers(reply_headers());
     visit_.count_sent(frame.message.size());
     stream_.send_data(as_text(std::as_bytes(std::span{frame.prefix})), std::move(frame.message));

@@ -49,6 +49,7 @@ class HttpExchange final : public Exchange, private HttpReceiver {
  private:
   void on_response(HttpResponse response) override {
     upload_.reset();
+    keep_within(stream_.services().budget, response);
     visit_.end(response);
     const std::string status = std::to_string(response.status);
     const std::string length = std::to_string(response.body.size());

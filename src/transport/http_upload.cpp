@@ -81,8 +81,11 @@ void HttpUpload::dispatch(ReturnPath<HttpReceiver> path) && {
     call_handler(std::move(body_).take(), std::move(path));
     return;
   }
-  Executor& workers = services_->workers;
-  workers.post([upload = std::move(*this), path = std::move(path)] mutable {
+  Lane& workers = services_->workers;
+  const HttpResponder responder{path, visit_->caller(), Encoding::identity};
+  const std::string line{head_.path()};
+  const Lane::Claim claim{line, body_.size(), path.gone()};
+  const auto queued = workers.try_post(claim, [upload = std::move(*this), path = std::move(path)] mutable {
     if (path.gone().stop_requested()) return;
     const Payload compressed = std::move(upload.body_).take();
     auto body = decompress(compressed.bytes.view, Intake{*upload.services_, upload.binary_offset()});
@@ -90,6 +93,7 @@ void HttpUpload::dispatch(ReturnPath<HttpReceiver> path) && {
       upload.call_handler(std::move(body), std::move(path));
     });
   });
+  if (!queued) responder.refuse(queued.error());
 }
 
 void HttpUpload::call_handler(Result<Payload> body, ReturnPath<HttpReceiver> path) {
@@ -100,6 +104,10 @@ void HttpUpload::call_handler(Result<Payload> body, ReturnPath<HttpReceiver> pat
     return;
   }
   match_.route->handler({std::move(head_), std::move(match_.captures), *std::move(body)}, std::move(responder));
+}
+
+void keep_within(const ByteBudget& budget, HttpResponse& response) {
+  if (const auto room = budget.check_reply(response.body.size()); !room) response = error_response(room.error());
 }
 
 auto headers_too_large() -> Error {

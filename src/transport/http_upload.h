@@ -23,6 +23,7 @@ class HttpUpload {
   auto append(Bytes part) -> Result<void>;
 
   auto body() -> Intake& { return body_; }
+  auto size() const -> std::size_t { return body_.size(); }
   auto bytes_due() const -> std::size_t { return body_.missing(); }
 
   /// Calls the handler, once the body is whole. A compressed body goes by way of a worker.
@@ -43,6 +44,9 @@ class HttpUpload {
   Encoding encoding_;
   Intake body_;
 };
+
+/// Turns the response into a refusal if there is no room to keep it until it is read.
+void keep_within(const ByteBudget& budget, HttpResponse& response);
 
 auto headers_too_large() -> Error;
 auto went_silent(const Limits& limits) -> Error;

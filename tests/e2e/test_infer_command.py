@@ -74,7 +74,7 @@ class TestSources:
             assert succeeds(*source, "2") == "y: FP32 []\n  -2.0\n"
         assert_mentions(fails(server.url, "2"), "--model NAME")
         assert_mentions(fails(url("scalar"), "--model=tiny", "2"), "'scalar'", "'tiny'")
-        assert_mentions(fails(f"https://{server.address}", "2"), "'https' URLs are not supported")
+        assert_mentions(fails(f"grpc://{server.address}", "2"), "'grpc' URLs are not supported")
 
     def test_the_servers_errors_are_shown(self, url):
         assert_mentions(fails(url("absent"), "2"), "'absent'")

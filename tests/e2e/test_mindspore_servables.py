@@ -375,3 +375,17 @@ def test_a_mistake_is_told_as_it_loads(tmp_path, source, phrases):
     result = run("inspect", folder / "servable_config.py", PYTHON)
     assert result.returncode == 1
     assert_mentions(result.stdout + result.stderr, *phrases)
+
+
+def test_a_function_calls_more_instances_than_the_queue_holds(tmp_path):
+    script = """
+free = register.declare_model(model_file="free.onnx", model_format="MindIR")
+
+@register.register_method(output_names="y")
+def predict(x):
+    return register.add_stage(lambda x: sum(free.call([[x * n] for n in range(100)])), x, outputs_count=1)
+"""
+    folder = write_servable(tmp_path / "many", script, free=STAGE_GRAPHS["free"])
+    with Server(folder, PYTHON, "--threads=1", "--max-queue=1") as server, closing(InstancesGrpc(server)) as client:
+        (answer,) = outputs_of(client.predict("many", "predict", [{"x": np.float32([1, 2])}]))
+    assert answer["y"].tolist() == [-4950, -9900]

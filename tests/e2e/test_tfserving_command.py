@@ -229,7 +229,7 @@ def test_flags_with_no_effect_say_so(tmp_path):
 @pytest.mark.parametrize(
     ("flag", "phrase"),
     [
-        ("--ssl_config_file=ssl", "TLS is not supported"),
+        ("--use_alts_credentials", "ALTS is not supported"),
         ("--saved_model_tags=serve,gpu", "only serve"),
         ("--batching_parameters_file=batching", "needs --enable_batching"),
         ("--model_base_path=", "give --model_base_path"),

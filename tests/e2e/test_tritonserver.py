@@ -27,8 +27,6 @@ def fail_to_start(repository, *flags):
 @pytest.mark.parametrize(
     ("flag", "phrase"),
     [
-        ("--grpc-use-ssl=true", "TLS"),
-        ("--grpc-use-ssl-mutual=false", "TLS"),  # Triton turns TLS on for either value.
         ("--http-restricted-api=model-repository:key=value", "restricted"),
         ("--grpc-restricted-protocol=health:key=value", "restricted"),
         ("--allow-sagemaker=1", "not supported"),

@@ -9,6 +9,7 @@
 #include "base/version.h"
 #include "cli/access_flags.h"
 #include "cli/peers/peers.h"
+#include "cli/port_flags.h"
 #include "cli/shared_flags.h"
 #include "repository/mindspore/dvpp.h"
 #include "repository/model_entry.h"
@@ -75,6 +76,7 @@ auto parse_ms_serving(std::string_view program, std::span<const std::string> arg
   add_hardware_flags(app, flags.command.server);
   add_access_flags(app, flags.command.server);
   add_limit_flags(app, flags.command.server);
+  add_port_flags(app, flags.command);
 
   app.option_defaults()->group(peer_flags)->take_last();
   add_peer_flags(app, flags);

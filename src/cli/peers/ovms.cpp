@@ -18,6 +18,7 @@
 #include "cli/access_flags.h"
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
+#include "cli/port_flags.h"
 #include "cli/shared_flags.h"
 #include "metrics/ovms_names.h"
 #include "repository/remote.h"
@@ -236,6 +237,7 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
   add_hardware_flags(app, flags.command.server);
   add_access_flags(app, flags.command.server);
   add_limit_flags(app, flags.command.server);
+  add_port_flags(app, flags.command);
 
   app.option_defaults()->group(peer_flags)->take_last();
   add_source_flags(app, flags);

@@ -13,6 +13,8 @@
 #include "cli/access_flags.h"
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
+#include "cli/peers/ssl_flags.h"
+#include "cli/port_flags.h"
 #include "cli/shared_flags.h"
 #include "repository/tfserving/model_list.h"
 
@@ -22,7 +24,7 @@ namespace {
 auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
   return {
-      {refused, "TLS is not supported; end it at a proxy in front", {"use_alts_credentials"}, {"ssl_config_file"}},
+      {refused, "ALTS is not supported; use TLS, with --ssl_config_file", {"use_alts_credentials"}},
       {idle,
        "all work shares the cores that --threads gives",
        {},
@@ -195,10 +197,12 @@ auto parse_tensorflow(std::string_view program, std::span<const std::string> arg
   add_hardware_flags(app, flags.command.server);
   add_access_flags(app, flags.command.server);
   add_limit_flags(app, flags.command.server);
+  add_port_flags(app, flags.command);
 
   app.option_defaults()->group(peer_flags)->take_last();
   add_model_flags(app, flags);
   add_server_flags(app, flags);
+  add_ssl_config_flag(app, flags.command);
   flags.unmet.add_to(app);
   app.final_callback([&] {
     if (const auto completed = complete(app, flags); !completed) throw CLI::ValidationError{completed.error().message};

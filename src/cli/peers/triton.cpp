@@ -23,6 +23,8 @@
 #include "cli/access_flags.h"
 #include "cli/peers/gaps.h"
 #include "cli/peers/peers.h"
+#include "cli/peers/ssl_flags.h"
+#include "cli/port_flags.h"
 #include "cli/shared_flags.h"
 #include "metrics/triton_names.h"
 
@@ -34,8 +36,6 @@ constexpr const char* boolean = "BOOL";
 auto gaps() -> std::vector<Gap> {
   using enum Gap::Kind;
   return {
-      // Triton turns TLS on for --grpc-use-ssl-mutual=false too.
-      {refused, "TLS is not supported; end it at a proxy in front", {"grpc-use-ssl"}, {"grpc-use-ssl-mutual"}},
       {refused,
        "restricted calls are not supported; give keys their scopes in --api-keys-file",
        {},
@@ -46,7 +46,6 @@ auto gaps() -> std::vector<Gap> {
        {},
        {"sagemaker-port", "sagemaker-safe-port-range", "sagemaker-thread-count", "vertex-ai-port",
         "vertex-ai-thread-count", "vertex-ai-default-model"}},
-      {idle, "TLS is off", {}, {"grpc-server-cert", "grpc-server-key", "grpc-root-cert"}},
       {idle, "the GPU's metrics are not served; NVIDIA's DCGM exporter has them", {"allow-gpu-metrics"}},
       {idle, "metrics are read at each scrape", {}, {"metrics-interval-ms"}},
       {idle,
@@ -111,9 +110,11 @@ class CommandLine {
     add_hardware_flags(app_, settings());
     add_access_flags(app_, settings());
     add_limit_flags(app_, settings());
+    add_port_flags(app_, command_);
     add_model_flags();
     add_server_flags();
     add_metrics_flags();
+    grpc_ssl_.add_to(app_, boolean);
     gaps_.add_to(app_, boolean);
     app_.callback([this] { finish(); });
   }
@@ -236,6 +237,7 @@ class CommandLine {
     choose_listeners();
     choose_metrics();
     choose_log();
+    grpc_ssl_.apply(command_);
     if (shared_memory_) settings().permissions.shared_memory = {};
     if (max_input_size_ && app_.count("--max-request-size") == 0) settings().limits.max_request_size = *max_input_size_;
   }
@@ -370,6 +372,7 @@ class CommandLine {
   bool log_error_ = true;
   std::string log_file_;
 
+  TritonSsl grpc_ssl_;
   Gaps gaps_{gaps()};
 };
 

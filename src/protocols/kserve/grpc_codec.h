@@ -3,6 +3,7 @@
 // Raw tensor contents bypass protobuf in both directions, which would copy them.
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 #include <absl/container/inlined_vector.h>
@@ -22,6 +23,14 @@ struct SplitRequest {
 };
 
 auto split_request(Bytes message) -> Result<SplitRequest>;
+
+struct RequestLabel {
+  std::string model;
+  std::string id;
+};
+
+/// As far as it can be told without parsing the request.
+auto label_of(Bytes message) -> RequestLabel;
 
 /// Fills in `inference`. Its id is set even if decoding fails later. The lease grows by what decoding allocates.
 auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, const Caller& caller,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "protocols/kserve/parameters.h"
 #include "schemas/kserve.pb.h"
 #include "schemas/parsed_size.h"
+#include "schemas/wire_fields.h"
 #include "tensor/strings.h"
 #include "transport/protobuf_method.h"
 
@@ -198,8 +200,13 @@ auto split_request(Bytes message) -> Result<SplitRequest> {
   return split;
 }
 
+auto label_of(Bytes message) -> RequestLabel {
+  return {std::string{as_text(leading_field(message, ModelInferRequest::kModelNameFieldNumber))},
+          as_utf8(as_text(leading_field(message, ModelInferRequest::kIdFieldNumber)))};
+}
+
 auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, const Caller& caller,
-                 Inference& inference) -> Result<void> {
+                 Inference& inference) -> Result<void> try {
   Lease parsed{message.lease.budget()};
   if (split.described_size > largest_decoded_on_loop) {
     for (const Bytes fields : split.described)
@@ -219,6 +226,8 @@ auto decode_grpc(transport::Payload& message, const SplitRequest& split, const S
   return decode_fields(wire, split.raw, message, regions, inference).transform_error([&](const Error& error) {
     return refusal(*inference.model, error, inference.request.arrival);
   });
+} catch (const std::bad_alloc&) {
+  return no_memory();
 }
 
 }  // namespace portico::kserve

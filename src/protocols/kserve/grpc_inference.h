@@ -26,29 +26,34 @@ void infer(const Services& services, transport::Payload message, Replier replier
   const bool is_small =
       split->described_size <= largest_decoded_on_loop && message.bytes.view.size() <= largest_checked_on_loop;
 
-  auto decode_and_submit = [&services, is_small, arrival, message = std::move(message), split = *std::move(split),
-                            replier = std::move(replier)] mutable {
-    const transport::GrpcCall& call = replier.call;
+  const Bytes bytes = message.bytes.view;
+  auto decode_and_submit = [&services, is_small, arrival, message = std::move(message),
+                            split = *std::move(split)](Replier& own) mutable {
+    const transport::GrpcCall& call = own.call;
     if (call.cancellation().stop_requested()) return;
     Inference inference{.request = {.deadline = call.deadline(),
                                     .cancellation = call.cancellation(),
                                     .caller_loop = is_small ? &call.loop() : nullptr,
                                     .arrival = arrival}};
     if (const auto decoded = decode_grpc(message, split, services, call.caller(), inference); !decoded) {
-      replier.refuse(inference.form.id, decoded.error());
+      own.refuse(inference.form.id, decoded.error());
       return;
     }
-    if (inference.model->default_signature().streams) inference.form.takes_stream = replier.begin_stream();
+    if (inference.model->default_signature().streams) inference.form.takes_stream = own.begin_stream();
     submit(inference, std::move(message.lease), services.workers,
-           [own = std::move(replier)](const ModelVersion& model, const ReplyForm& form, const Result<Response>& reply) {
+           [own = std::move(own)](const ModelVersion& model, const ReplyForm& form, const Result<Response>& reply) {
              reply ? own.answer(model, form, *reply) : own.refuse(form.id, reply.error());
            });
   };
   if (is_small) {
-    decode_and_submit();
-  } else {
-    services.workers.post(std::move(decode_and_submit));
+    decode_and_submit(replier);
+    return;
   }
+  const RequestLabel label = label_of(bytes);
+  const auto queued = queue_for_decoding(
+      services, replier.call.caller(), {label.model, bytes.size(), arrival}, replier.call.cancellation(),
+      [replier, decode_and_submit = std::move(decode_and_submit)] mutable { decode_and_submit(replier); });
+  if (!queued) replier.refuse(label.id, queued.error());
 }
 
 auto open_inference_stream(const Services& services, const transport::Headers& metadata, transport::GrpcCall call)

@@ -125,8 +125,8 @@ void submit_filled(Inference& inference, Lease lease, OnReply on_reply) {
   const ModelHandle model = inference.model;
   model->submit(
       std::move(inference.request),
-      single_response([model = std::move(inference.model), form = std::move(inference.form), lease = std::move(lease),
-                       on_reply = std::move(on_reply)](Result<Response> answer) mutable {
+      single_reply([model = std::move(inference.model), form = std::move(inference.form), lease = std::move(lease),
+                    on_reply = std::move(on_reply)](Result<Response> answer) mutable {
         on_reply(*model, form, shape_reply(std::move(answer), *model, form));
       }));
 }

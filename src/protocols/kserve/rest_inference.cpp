@@ -20,6 +20,10 @@ auto encode(const ModelVersion& model, const ReplyForm& form, const Response& re
   return encoded;
 }
 
+auto version_in(std::span<const std::string> captures) -> std::string_view {
+  return captures.size() > 1 ? captures[1] : std::string_view{};
+}
+
 void decode_and_submit(const Services& services, HttpRequest& request, Inference& inference, HttpResponder responder) {
   const auto decoded = decode_rest(request, services.regions_for(responder.caller()), inference);
   carry_id(inference, responder.caller());
@@ -37,8 +41,7 @@ void decode_and_submit(const Services& services, HttpRequest& request, Inference
 void infer(const Services& services, HttpRequest& request, HttpResponder responder) {
   const bool wants_timing = request.head.query("timing") == "1";
   const Arrival arrival = wants_timing ? Arrival{&rest_infer, Clock::now()} : services.arrival_at(rest_infer);
-  const std::string_view version = request.captures.size() > 1 ? request.captures[1] : std::string_view{};
-  auto model = services.catalog_for(responder.caller()).find(request.captures[0], version);
+  auto model = services.catalog_for(responder.caller()).find(request.captures[0], version_in(request.captures));
   if (!model) {
     responder.respond(error_response(model.error()));
     return;
@@ -51,11 +54,11 @@ void infer(const Services& services, HttpRequest& request, HttpResponder respond
     decode_and_submit(services, request, inference, std::move(responder));
     return;
   }
-  services.workers.post([&services, request = std::move(request), inference = std::move(inference),
-                         responder = std::move(responder)] mutable {
-    if (responder.cancellation().stop_requested()) return;
-    decode_and_submit(services, request, inference, std::move(responder));
-  });
+  const Undecoded undecoded{inference.model->spec.name, request.body.bytes.view.size(), arrival};
+  decode_on_worker(
+      services, undecoded, responder,
+      [&services, request = std::move(request), inference = std::move(inference)](
+          HttpResponder own, Executor*) mutable { decode_and_submit(services, request, inference, std::move(own)); });
 }
 
 }  // namespace
@@ -64,8 +67,17 @@ void add_rest_inference(transport::Router& router, const SharedServices& service
   const auto handler = [services](HttpRequest request, HttpResponder responder) {
     infer(*services, request, std::move(responder));
   };
-  router.add(Need::inference, {"POST", "/v2/models/{name}/infer", handler, json_size_header});
-  router.add(Need::inference, {"POST", "/v2/models/{name}/versions/{version}/infer", handler, json_size_header});
+  const auto has_room = [services](std::span<const std::string> captures, const Caller& caller) {
+    return check_room(services->catalog_for(caller), captures[0], version_in(captures),
+                      services->arrival_at(rest_infer));
+  };
+  for (const char* pattern : {"/v2/models/{name}/infer", "/v2/models/{name}/versions/{version}/infer"}) {
+    router.add(Need::inference, {.method = "POST",
+                                 .pattern = pattern,
+                                 .handler = handler,
+                                 .binary_offset_header = json_size_header,
+                                 .check_room = has_room});
+  }
 }
 
 }  // namespace portico::kserve

@@ -6,6 +6,7 @@
 #include "protocols/mindspore/instances.h"
 #include "protocols/mindspore/wire.h"
 #include "schemas/mindspore.pb.h"
+#include "schemas/wire_fields.h"
 #include "serving/decoding.h"
 
 namespace portico::mindspore {
@@ -193,13 +194,13 @@ void predict(const Services& services, Payload message, GrpcCall grpc, Arrival a
 
 void add_instance_grpc(transport::Router& router, const Services& services) {
   const auto handler = [services](Payload message, GrpcCall call) {
-    const std::size_t size = message.bytes.view.size();
-    Executor& loop = call.loop();
-    decode_promptly(size, loop, services.workers,
-                    [&services, arrival = services.arrival_at(grpc_predict), message = std::move(message),
-                     call = std::move(call)](Executor* caller_loop) mutable {
-                      if (call.cancellation().stop_requested()) return;
-                      predict(services, std::move(message), std::move(call), arrival, caller_loop);
+    const Arrival arrival = services.arrival_at(grpc_predict);
+    const Bytes target = leading_field(message.bytes.view, PredictRequest::kServableSpecFieldNumber);
+    const Undecoded undecoded{as_text(leading_field(target, proto::ServableSpec::kNameFieldNumber)),
+                              message.bytes.view.size(), arrival};
+    decode_promptly(services, undecoded, std::move(call),
+                    [&services, arrival, message = std::move(message)](GrpcCall own, Executor* loop) mutable {
+                      predict(services, std::move(message), std::move(own), arrival, loop);
                     });
   };
   router.add_grpc(Need::inference,

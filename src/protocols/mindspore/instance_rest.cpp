@@ -193,13 +193,11 @@ void accept(const Services& services, HttpRequest request, HttpResponder respond
             responder.cancellation(),
             std::string{responder.caller().request_id()},
             services.arrival_at(rest_predict)};
-  const std::size_t size = request.body.bytes.view.size();
-  Executor& loop = responder.loop();
-  decode_promptly(size, loop, services.workers,
-                  [&services, body = std::move(request.body.bytes), call = std::move(call),
-                   responder = std::move(responder)](Executor* caller_loop) mutable {
-                    if (responder.cancellation().stop_requested()) return;
-                    predict(services, body.view, std::move(call), std::move(responder), caller_loop);
+  const Undecoded undecoded{call.method.model().spec.name, request.body.bytes.view.size(), call.arrival};
+  decode_promptly(services, undecoded, std::move(responder),
+                  [&services, body = std::move(request.body.bytes), call = std::move(call)](HttpResponder own,
+                                                                                            Executor* loop) mutable {
+                    predict(services, body.view, std::move(call), std::move(own), loop);
                   });
 }
 

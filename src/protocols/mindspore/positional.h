@@ -28,8 +28,8 @@ template <class OnAnswer>
 void submit_positional(ModelHandle model, Request request, Lease lease, OnAnswer on_answer) {
   want_all_outputs(request, model->default_signature());
   const ModelHandle pinned = model;
-  pinned->submit(std::move(request), single_response([model = std::move(model), lease = std::move(lease),
-                                                      on_answer = std::move(on_answer)](Result<Response> answer) {
+  pinned->submit(std::move(request), single_reply([model = std::move(model), lease = std::move(lease),
+                                                   on_answer = std::move(on_answer)](Result<Response> answer) {
                    on_answer(*model, with_outputs_in_place(std::move(answer), *model));
                  }));
 }

@@ -129,12 +129,10 @@ void add_positional_grpc(transport::Router& router, const Services& services) {
       call.reply(ByteQueue{});
       return;
     }
-    Executor& loop = call.loop();
-    decode_promptly(size, loop, services.workers,
-                    [&services, arrival = services.arrival_at(grpc_predict), message = std::move(message),
-                     call = std::move(call)](Executor* caller_loop) mutable {
-                      if (call.cancellation().stop_requested()) return;
-                      predict(services, std::move(message), std::move(call), arrival, caller_loop);
+    const Arrival arrival = services.arrival_at(grpc_predict);
+    decode_promptly(services, {.size = size}, std::move(call),
+                    [&services, arrival, message = std::move(message)](GrpcCall own, Executor* loop) mutable {
+                      predict(services, std::move(message), std::move(own), arrival, loop);
                     });
   });
 }

@@ -127,12 +127,10 @@ void predict(const Services& services, Payload body, HttpResponder responder, Ar
 void add_positional_rest(transport::Router& router, const Services& services) {
   const auto handler = [services](HttpRequest request, HttpResponder responder) {
     const std::size_t size = request.body.bytes.view.size();
-    Executor& loop = responder.loop();
-    decode_promptly(size, loop, services.workers,
-                    [&services, arrival = services.arrival_at(rest_predict), body = std::move(request.body),
-                     responder = std::move(responder)](Executor* caller_loop) mutable {
-                      if (responder.cancellation().stop_requested()) return;
-                      predict(services, std::move(body), std::move(responder), arrival, caller_loop);
+    const Arrival arrival = services.arrival_at(rest_predict);
+    decode_promptly(services, {.size = size}, std::move(responder),
+                    [&services, arrival, body = std::move(request.body)](HttpResponder own, Executor* loop) mutable {
+                      predict(services, std::move(body), std::move(own), arrival, loop);
                     });
   };
   router.add(Need::inference, {"POST", services.options.takes_any_path ? "*" : "/", handler});

@@ -89,7 +89,7 @@ auto decode_and_submit(const CatalogView& catalog, const TextRoute& route, Paylo
     responder.respond(reply ? transport::HttpResponse{.body = ByteQueue{*std::move(reply)}}
                             : error_reply(about_model(model->spec.name, reply.error())));
   };
-  model->submit(std::move(request), single_response(std::move(respond)));
+  model->submit(std::move(request), single_reply(std::move(respond)));
   return {};
 }
 
@@ -99,12 +99,12 @@ void answer(const ServingApi& api, const TextRoute& route, Payload body, const H
   request.arrival = api.arrival_at(route.endpoint);
   const std::size_t size = body.bytes.view.size();
   // The loop's thread is never offered: no model of text is that quick, and long replies are written where it ends.
-  decode_promptly(size, responder.loop(), api.workers,
-                  [catalog = api.catalog_for(responder.caller()), &route, body = std::move(body),
-                   request = std::move(request), responder](Executor*) mutable {
-                    if (responder.cancellation().stop_requested()) return;
-                    const auto submitted = decode_and_submit(catalog, route, body, std::move(request), responder);
-                    if (!submitted) responder.respond(error_reply(submitted.error()));
+  decode_promptly(api, {.size = size}, responder,
+                  [&api, &route, body = std::move(body), request = std::move(request)](const HttpResponder& own,
+                                                                                       Executor*) mutable {
+                    const auto submitted =
+                        decode_and_submit(api.catalog_for(own.caller()), route, body, std::move(request), own);
+                    if (!submitted) own.respond(error_reply(submitted.error()));
                   });
 }
 

@@ -165,9 +165,11 @@ constexpr Endpoint grpc_predict{"TensorFlowServing", "gRPC", "Predict"};
 auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop)
     -> Result<void>;
 
-void predict_or_refuse(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop) {
-  if (call.cancellation().stop_requested()) return;
-  if (const auto submitted = predict(services, message, call, arrival, loop); !submitted) call.finish(submitted);
+/// What decodes the message, wherever that is to happen.
+auto decoder_of(const Services& services, Payload message, Arrival arrival) {
+  return [&services, arrival, message = std::move(message)](GrpcCall call, Executor* loop) mutable {
+    if (const auto submitted = predict(services, message, call, arrival, loop); !submitted) call.finish(submitted);
+  };
 }
 
 auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop)
@@ -182,9 +184,8 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival
 
   const auto size = total_to_fill(request, services.max_request_size);
   if (size && loop && *size > largest_filled_on_loop) {
-    services.workers.post([&services, arrival, message = std::move(message), call = std::move(call)] mutable {
-      predict_or_refuse(services, message, call, arrival, nullptr);
-    });
+    const Undecoded undecoded{prediction.model->spec.name, message.bytes.view.size(), arrival};
+    decode_on_worker(services, undecoded, call, decoder_of(services, std::move(message), arrival));
     return {};
   }
   const auto decoded = size.and_then([&](std::size_t bytes) { return message.lease.grow(bytes); }).and_then([&] {
@@ -204,16 +205,14 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival
 }  // namespace
 
 void add_grpc_predict(transport::Router& router, const SharedServices& services) {
-  router.add_grpc(
-      Need::inference, "/tensorflow.serving.PredictionService/Predict", [services](Payload message, GrpcCall call) {
-        const std::size_t size = message.bytes.view.size();
-        Executor& loop = call.loop();
-        decode_promptly(size, loop, services->workers,
-                        [&lent = *services, arrival = services->arrival_at(grpc_predict), message = std::move(message),
-                         call = std::move(call)](Executor* caller_loop) mutable {
-                          predict_or_refuse(lent, message, call, arrival, caller_loop);
-                        });
-      });
+  router.add_grpc(Need::inference, "/tensorflow.serving.PredictionService/Predict",
+                  [services](Payload message, GrpcCall call) {
+                    const Bytes spec = leading_field(message.bytes.view, wire::PredictRequest::kModelSpecFieldNumber);
+                    const Undecoded undecoded{as_text(leading_field(spec, wire::ModelSpec::kNameFieldNumber)),
+                                              message.bytes.view.size(), services->arrival_at(grpc_predict)};
+                    decode_promptly(*services, undecoded, std::move(call),
+                                    decoder_of(*services, std::move(message), undecoded.arrival));
+                  });
 }
 
 }  // namespace portico::tfserving

@@ -26,7 +26,6 @@ auto take_method(std::string& segment) -> Result<void> {
 }
 
 void decode_and_submit(Payload& body, Prediction prediction, HttpResponder responder) {
-  if (responder.cancellation().stop_requested()) return;
   const auto layout = decode_rest(body, prediction);
   if (!layout) {
     responder.respond(error_response(refusal(*prediction.model, layout.error(), prediction.request.arrival)));
@@ -59,24 +58,32 @@ void predict(const Services& services, const ModelPath& path, HttpRequest& reque
   prediction.request.id = responder.caller().request_id();
   if (services.options.rest_timeout) prediction.request.deadline = deadline_in(*services.options.rest_timeout);
 
-  const std::size_t size = request.body.bytes.view.size();
-  Executor& loop = responder.loop();
-  decode_promptly(size, loop, services.workers,
-                  [body = std::move(request.body), prediction = std::move(prediction),
-                   responder = std::move(responder)](Executor* caller_loop) mutable {
-                    prediction.request.caller_loop = caller_loop;
-                    decode_and_submit(body, std::move(prediction), std::move(responder));
-                  });
+  const Undecoded undecoded{prediction.model->spec.name, request.body.bytes.view.size(), prediction.request.arrival};
+  decode_promptly(
+      services, undecoded, std::move(responder),
+      [body = std::move(request.body), prediction = std::move(prediction)](HttpResponder own, Executor* loop) mutable {
+        prediction.request.caller_loop = loop;
+        decode_and_submit(body, std::move(prediction), std::move(own));
+      });
 }
 
 }  // namespace
 
 void add_rest_predict(transport::Router& router, const SharedServices& services) {
   for (const ModelPath& path : model_paths) {
+    const auto handler = [services, path](HttpRequest request, HttpResponder responder) {
+      predict(*services, path, request, std::move(responder));
+    };
+    const auto has_room = [services](std::span<const std::string> captures, const Caller& caller) -> Result<void> {
+      std::string last = captures.back();
+      if (!take_method(last)) return {};
+      const CatalogView catalog = services->catalog_for(caller);
+      const Arrival arrival = services->arrival_at(rest_predict);
+      return captures.size() == 1 ? check_room(catalog, last, "", arrival)
+                                  : check_room(catalog, captures.front(), last, arrival);
+    };
     router.add(Need::inference,
-               {"POST", std::string{path.pattern}, [services, path](HttpRequest request, HttpResponder responder) {
-                  predict(*services, path, request, std::move(responder));
-                }});
+               {.method = "POST", .pattern = std::string{path.pattern}, .handler = handler, .check_room = has_room});
   }
 }
 

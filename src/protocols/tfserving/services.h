@@ -67,8 +67,8 @@ struct Prediction {
   template <class OnAnswer>
   void submit(Lease lease, OnAnswer on_answer) && {
     const ModelHandle pinned = model;
-    pinned->submit(std::move(request), single_response([own = std::move(model), lease = std::move(lease),
-                                                        on_answer = std::move(on_answer)](Result<Response> answer) {
+    pinned->submit(std::move(request), single_reply([own = std::move(model), lease = std::move(lease),
+                                                     on_answer = std::move(on_answer)](Result<Response> answer) {
                      if (!answer) answer = Failure{about_model(own->spec.name, answer.error())};
                      on_answer(*own, answer);
                    }));

@@ -1,2 +1,2 @@
-target_sources(portico_repository PRIVATE config_files.cpp model_list.cpp)
+target_sources(portico_repository PRIVATE config_files.cpp model_list.cpp ssl_config.cpp)
 target_link_libraries(portico_repository PRIVATE portico::monitoring_schema portico::tensorflow_serving_schema)

@@ -64,7 +64,7 @@ class Server:
             assert line, f"the server ended with {self.process.wait()}:\n{self.log}"
             self.summary += line
         self.example = self.process.stdout.readline()
-        addresses = re.findall(r"Serving .+ on http://(\S+):(\d+)", self.summary)
+        addresses = re.findall(r"Serving .+ on https?://(\S+):(\d+)", self.summary)
         self.ports = [int(port) for _, port in addresses]
         self.host, self.port = addresses[0][0], self.ports[0]
 

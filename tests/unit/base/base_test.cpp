@@ -145,6 +145,56 @@ TEST(Lane, LetsOtherWorkInBetweenItsTasks) {
   EXPECT_EQ(order, "a-bc");
 }
 
+TEST(Lane, ItsLinesTakeTurnsAndEachHasABound) {
+  testing::ManualExecutor pool;
+  Lane lane{pool, 1, 3};
+  std::string order;
+  const auto post = [&](const char* line) {
+    return lane.try_post({line}, [&order, line] { order += line; }).has_value();
+  };
+  lane.post([] {});
+  EXPECT_TRUE(post("a") && post("a") && post("a"));
+  EXPECT_FALSE(post("a"));
+  EXPECT_TRUE(post("b") && post("b"));
+  EXPECT_EQ(lane.waiting_in("a"), 3);
+  pool.run_all();
+  EXPECT_EQ(order, "ababa");
+}
+
+TEST(Lane, DropsCancelledTasksAndGivesTheirPlacesToOthers) {
+  testing::ManualExecutor pool;
+  Lane lane{pool, 1, 1};
+  std::stop_source first;
+  std::stop_source second;
+  lane.post([] {});
+  EXPECT_TRUE(lane.try_post({"a", 0, first.get_token()}, [] { ADD_FAILURE(); }));
+  first.request_stop();
+  EXPECT_TRUE(lane.try_post({"a", 0, second.get_token()}, [] { ADD_FAILURE(); }));
+  second.request_stop();
+  pool.run_all();
+  EXPECT_EQ(lane.waiting_in("a"), 0);
+}
+
+TEST(Lane, GoesOnAfterATaskRunsOutOfMemory) {
+  testing::ManualExecutor pool;
+  Lane lane{pool, 1};
+  bool has_run = false;
+  lane.post([] { throw std::bad_alloc{}; });
+  lane.post([&] { has_run = true; });
+  pool.run_all();
+  EXPECT_TRUE(has_run);
+}
+
+TEST(ByteBudget, HoweverManyQueuesTakeTheirShareSomeIsLeft) {
+  ByteBudget budget{1000};
+  std::vector<Lease> queues;
+  for (const std::size_t expected : {501, 250, 125}) {
+    Lease& queue = queues.emplace_back(budget);
+    while (budget.check_share(queue.size())) ASSERT_TRUE(queue.grow(1));
+    EXPECT_EQ(queue.size(), expected);
+  }
+}
+
 class Cgroup : public ::testing::Test {
  protected:
   ~Cgroup() override { std::filesystem::remove_all(root_); }

@@ -144,6 +144,41 @@ TEST_F(Http1, BoundsHeadersAndChunkLines) {
               StartsWith("HTTP/1.1 400"));
 }
 
+TEST_F(Http1, ABodyRefusedForLackOfRoomIsSkippedHoweverItIsSplit) {
+  const std::string wire = post("/echo", post("/echo", "inside")) + post("/echo", "next");
+  for (std::size_t offset = 0; offset < wire.size(); ++offset) {
+    FakeConnection connection{make_http1_session, router, {}, 100};
+    Lease others{connection.budget};
+    others.force(90);
+    connection.receive(wire.substr(0, offset));
+    connection.receive(wire.substr(offset));
+    const std::string output = connection.take_output();
+    EXPECT_THAT(output, AllOf(StartsWith("HTTP/1.1 503"), EndsWith("}" + ok("next")))) << offset;
+    EXPECT_FALSE(output.contains("inside"));
+  }
+}
+
+TEST_F(Http1, ALargeReplyIsRefusedWhileOthersOverdrawTheBudget) {
+  FakeConnection connection{make_http1_session, router};
+  connection.receive(post("/hold", ""));
+  Lease others{connection.budget};
+  others.force(connection.budget.capacity() + 1);
+  held.at(0).respond({.body = ByteQueue{std::string(100'000, 'x')}});
+  EXPECT_THAT(connection.take_output(), AllOf(StartsWith("HTTP/1.1 503"), HasSubstr("Retry-After")));
+}
+
+TEST_F(Http1, ADrainWaitsBrieflyForAnIdleClientsLastRequest) {
+  for (const bool one_comes : {true, false}) {
+    FakeConnection connection{make_http1_session, router};
+    connection.session->drain();
+    connection.pass_time(last_request_wait - 1ms);
+    if (one_comes) connection.receive(post("/echo", "last"));
+    connection.pass_time(1ms);
+    EXPECT_EQ(connection.take_output().ends_with("Connection: close\r\n\r\nlast"), one_comes);
+    EXPECT_TRUE(connection.session->finished());
+  }
+}
+
 TEST_F(Http1, ADrainFinishesTheRequestThatHasBegun) {
   FakeConnection connection{make_http1_session, router};
   const std::string request = post("/echo", "last");

@@ -51,10 +51,15 @@ def _run(file: str, instances: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]
     if declared.server is None:
         raise CallError("a model can be called only from a stage's function, not while the file is read")
     replies = [declared.server.call(file, to_tensors(instance)) for instance in instances]
-    try:
-        return [tuple(map(to_value, next(reply).outputs.values())) for reply in replies]
-    except Failure as failure:
-        raise CallError(failure.message, failure.code) from None
+    answers = {}
+    for index, reply in enumerate(replies):
+        try:
+            answers[index] = tuple(map(to_value, next(reply).outputs.values()))
+        except Failure as failure:
+            if failure.code != "unavailable" or len(instances) == 1:
+                raise CallError(failure.message, failure.code) from None
+    # Those that found the queue full of their neighbours go again, one at a time.
+    return [answers[index] if index in answers else _run(file, [one])[0] for index, one in enumerate(instances)]
 
 
 def as_list(one_or_more: Any) -> list[Any]:
