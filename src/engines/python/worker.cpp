@@ -202,7 +202,7 @@ auto Worker::review(TimePoint now) -> Result<void> {
 }
 
 auto Worker::explain_end() -> Failure {
-  const auto [how, is_unfit] = process_->end();
+  const auto [how, is_unfit, status] = process_->end();
   output_.finish();
   if (first_answer_) return fail(Errc::internal, "its worker {}", how);
   if (is_unfit) {
