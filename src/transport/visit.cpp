@@ -91,6 +91,7 @@ auto Visit::request_id() const -> std::string_view {
 }
 
 void Visit::end(HttpResponse& response) {
+  open_record_if_unread();
   if (const std::string_view id = request_id(); !id.empty()) {
     response.headers.push_back({request_id_header, std::string{id}});
   }
@@ -101,6 +102,7 @@ void Visit::end(HttpResponse& response) {
 }
 
 void Visit::end(const Result<void>& grpc_status) {
+  open_record_if_unread();
   grpc_status ? report(0, std::nullopt) : report(grpc_code_of(grpc_status.error().code), grpc_status.error().code);
 }
 
@@ -119,16 +121,19 @@ void Visit::open_record(const RequestHead& head) {
   });
 }
 
+void Visit::open_record_if_unread() {
+  if (services_.access_log && !state_.record) open_record({});
+}
+
 void Visit::report(int status, std::optional<Errc> cause) {
   const Outcome outcome{carrier_, state_.route, status, cause};
   for (Observer* observer : services_.observers) observer->on_outcome(outcome);
 
-  if (services_.access_log) {
-    if (!state_.record) open_record({});  // Its head could not be read.
+  if (state_.record) {
     AccessRecord& record = *state_.record;
     record.outcome = outcome;
     record.duration = Clock::now() - state_.start;
-    record.bytes_sent = state_.bytes_sent;
+    record.bytes_sent = record.method == "HEAD" ? 0 : state_.bytes_sent;
     record.key_name = state_.grant->name;
     Trail::Notes notes = state_.trail ? state_.trail->notes() : Trail::Notes{};
     record.model = std::move(notes.model);

@@ -67,6 +67,8 @@ class Visit {
   };
 
   void open_record(const RequestHead& head);
+  /// For a request that is refused before its head can be read.
+  void open_record_if_unread();
   void report(int status, std::optional<Errc> cause);
 
   const Services& services_;
