@@ -22,6 +22,7 @@
 #include "server/servable_loader.h"
 #include "serving/adapter.h"
 #include "serving/catalog_caller.h"
+#include "transport/loopback.h"
 
 namespace portico {
 namespace {
@@ -51,12 +52,6 @@ auto with_labels(Source source, const std::optional<std::filesystem::path>& file
     return entries;
   };
   return source;
-}
-
-/// Whether only this machine can reach an address that has been bound.
-auto is_local(const transport::Address& bound) -> bool {
-  return !bound.socket_path.empty() || bound.host == "::1" || bound.host.starts_with("127.") ||
-         bound.host.starts_with("::ffff:127.");
 }
 
 }  // namespace
@@ -115,7 +110,7 @@ auto Server::open_port(const transport::Address& address, const transport::Route
     transport_ = std::make_unique<transport::Transport>(services, workers_.size());
   }
   PORTICO_ASSIGN(transport::Address bound, transport_->listen(address, routes));
-  if (!routes && !key_file_ && !is_local(bound)) {
+  if (!routes && !key_file_ && !transport::is_local(bound)) {
     log::warning("anyone who can reach port {} on {} may use this server; to ask for API keys, give --api-keys-file",
                  bound.port, bound.host);
   }

@@ -219,12 +219,13 @@ class CommandLine {
 
   /// The one flag of the peer's that has this name, or else whose name starts so.
   auto find_flag(const std::string& start) const -> const CLI::Option* {
-    if (const CLI::Option* exact = app_.get_option_no_throw(start)) {
-      return exact->get_group() == peer_flags ? exact : nullptr;
-    }
+    const auto is_tritons = [](const CLI::Option* flag) {
+      return flag->get_group() == peer_flags || flag->check_lname("log-format");
+    };
+    if (const CLI::Option* exact = app_.get_option_no_throw(start)) return is_tritons(exact) ? exact : nullptr;
     const auto matches = app_.get_options([&](const CLI::Option* flag) {
       const auto has_start = [&](const std::string& name) { return ("--" + name).starts_with(start); };
-      return flag->get_group() == peer_flags && std::ranges::any_of(flag->get_lnames(), has_start);
+      return is_tritons(flag) && std::ranges::any_of(flag->get_lnames(), has_start);
     });
     return matches.size() == 1 ? matches.front() : nullptr;
   }
