@@ -49,11 +49,12 @@ auto JobQueue::push(Job job) -> TimePoint {
   const TimePoint timeout = rule.timeout > Duration::zero() ? job.after_waiting(rule.timeout) : never;
   (rule.late_goes_last ? job.goes_last_at : job.refused_at) = timeout;
   job.goes_last = false;
-  bytes_ += bytes_held_by(job);
-  depth_->fetch_add(1, std::memory_order_relaxed);
 
   const auto place = std::ranges::upper_bound(jobs_, place_of(job), {}, place_of);
-  return review_time(*jobs_.insert(place, std::move(job)));
+  const Job& queued = *jobs_.insert(place, std::move(job));
+  bytes_ += bytes_held_by(queued);
+  depth_->fetch_add(1, std::memory_order_relaxed);
+  return review_time(queued);
 }
 
 template <class Predicate>

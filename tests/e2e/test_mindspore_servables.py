@@ -381,11 +381,15 @@ def test_a_function_calls_more_instances_than_the_queue_holds(tmp_path):
     script = """
 free = register.declare_model(model_file="free.onnx", model_format="MindIR")
 
+def sum_of_calls(x):
+    return sum(y for (y,) in free.call([[x * n] for n in range(100)]))
+
 @register.register_method(output_names="y")
 def predict(x):
-    return register.add_stage(lambda x: sum(free.call([[x * n] for n in range(100)])), x, outputs_count=1)
+    return register.add_stage(sum_of_calls, x, outputs_count=1)
 """
     folder = write_servable(tmp_path / "many", script, free=STAGE_GRAPHS["free"])
     with Server(folder, PYTHON, "--threads=1", "--max-queue=1") as server, closing(InstancesGrpc(server)) as client:
-        (answer,) = outputs_of(client.predict("many", "predict", [{"x": np.float32([1, 2])}]))
-    assert answer["y"].tolist() == [-4950, -9900]
+        reply = client.predict("many", "predict", [{"x": np.float32([1, 2])}])
+    assert [error.text for error in reply.errors] == []
+    assert outputs_of(reply)[0]["y"].tolist() == [-4950, -9900]

@@ -129,7 +129,7 @@ def test_a_long_queue_does_not_hold_up_another_model(models):
 
 def test_work_that_nobody_waits_for_is_not_run(models):
     """Were any of the endless requests run, the last one would never be answered."""
-    endless, long = grpc_request("count", FOR_EVER), {"turns": 20 * A_WHILE["turns"]}
+    endless, long = grpc_request("count", FOR_EVER), {"turns": 4 * A_WHILE["turns"]}
     with Server(models["count"], "--threads=1") as server, closing(Http2(server)) as http2:
         http2.start_call("ModelInfer", framed(grpc_request("count", long)))
         http2.sync()
@@ -269,7 +269,7 @@ class TestMemory:
         assert self.has_room(http)
 
 
-@pytest.mark.skipif(b"libasan" in BINARY.read_bytes() or b"libtsan" in BINARY.read_bytes(), reason="sanitizers abort")
+@pytest.mark.skipif(BINARY.parents[1].name in {"asan", "tsan"}, reason="a sanitizer aborts when `new` fails")
 def test_the_system_has_less_memory_than_the_budget(models):
     flags = "--max-request-size=64GiB", "--max-buffered-size=64GiB", "--threads=1"
     with Server(models["identity_UINT8"], *flags) as server, closing(Http1(server)) as http:

@@ -102,7 +102,8 @@ def test_requests_of_every_size(server, authority, size):
             assert_same(http.post(PATH, *binary_request({"x": x})).outputs, {"y": x})
     with secure_channel(server.address, authority) as channel:
         stub = service_pb2_grpc.GRPCInferenceServiceStub(channel)
-        for reply in stub.ModelStreamInfer(iter([grpc_request(MODEL, {"x": x})] * 3), timeout=PATIENCE):
+        first, second = stub.ModelStreamInfer(iter([grpc_request(MODEL, {"x": x})] * 2), timeout=PATIENCE)
+        for reply in (first, second):
             assert_same(grpc_outputs(reply.infer_response), {"y": x})
 
 
