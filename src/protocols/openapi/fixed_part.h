@@ -117,8 +117,8 @@ inline constexpr std::string_view fixed_part = R"json({
   "schemas": {
     "Datatype": {"type": "string", "enum": []},
     "Float": {
-      "description": "One that is not finite is the bare word NaN, Infinity or -Infinity, which strict parsers refuse",
-      "type": "number"},
+      "description": "Null stands for the bare words NaN, Infinity and -Infinity, which strict parsers refuse",
+      "type": ["number", "null"]},
     "Bytes": {"anyOf": [
       {"type": "string"},
       {"type": "object", "required": ["b64"], "additionalProperties": false,

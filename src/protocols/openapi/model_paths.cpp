@@ -51,7 +51,7 @@ auto required_count(Specs inputs) -> std::int64_t { return std::ranges::count(in
 
 auto infer_request(const Signature& signature) -> object {
   const SizeRange input_count{required_count(signature.inputs), std::ssize(signature.inputs)};
-  return object_of({{"inputs", entries_schema(signature.inputs, input_count)},
+  return object_of({{"inputs", entries_schema(signature.inputs, input_count, Side::request)},
                     {"outputs", list_of(object_of({{"name", name_schema(signature.outputs)}}, array(1, "name")))},
                     {"id", object{{"type", "string"}}},
                     {"parameters", named_schema("Parameters")}},
@@ -64,7 +64,7 @@ auto infer_reply(const ModelVersion& model) -> object {
                     {"model_version", object{{"type", "string"}}},
                     {"id", object{{"type", "string"}}},
                     {"parameters", named_schema("Parameters")},
-                    {"outputs", entries_schema(signature.outputs, {0, std::ssize(signature.outputs)})},
+                    {"outputs", entries_schema(signature.outputs, {0, std::ssize(signature.outputs)}, Side::reply)},
                     {"output", name_schema(signature.outputs)},
                     {"predictions", named_schema("Predictions")},
                     {"detections", named_schema("Detections")}},
@@ -115,20 +115,21 @@ auto named_inputs(Specs inputs, std::size_t skipped) -> object {
   };
   for (const TensorSpec& input : inputs) {
     if (skipped == 0 || input.columns.empty()) {
-      add(input.name, nested_schema(input, skipped), input.optional);
+      add(input.name, nested_schema(input, skipped, Side::request), input.optional);
       continue;
     }
     const TensorSpec cell{.type = input.type, .shape = Shape{}};
-    for (const std::string& column : input.columns) add(column, nested_schema(cell, 0), input.optional);
+    for (const std::string& column : input.columns) add(column, nested_schema(cell, 0, Side::request), input.optional);
   }
   return object_of(std::move(properties), std::move(required));
 }
 
 auto named_outputs(Specs outputs, std::size_t skipped) -> object {
-  if (outputs.size() == 1) return nested_schema(outputs.front(), skipped);
+  if (outputs.size() == 1) return nested_schema(outputs.front(), skipped, Side::reply);
   if (outputs.empty()) return {};  // A Python model need not declare any.
   object properties;
-  for (const TensorSpec& output : outputs) properties[as_utf8(output.name)] = nested_schema(output, skipped);
+  for (const TensorSpec& output : outputs)
+    properties[as_utf8(output.name)] = nested_schema(output, skipped, Side::reply);
   return object_of(std::move(properties));
 }
 

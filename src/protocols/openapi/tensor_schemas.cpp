@@ -11,10 +11,10 @@
 namespace portico::openapi {
 namespace {
 
-auto element_schema(const TensorSpec& tensor) -> object {
+auto element_schema(const TensorSpec& tensor, Side side) -> object {
   if (tensor.any_type) return {};
   if (tensor.type == DType::bytes) return named_schema("Bytes");
-  if (is_floating(tensor.type)) return named_schema("Float");
+  if (is_floating(tensor.type)) return side == Side::reply ? named_schema("Float") : object{{"type", "number"}};
   return visit_fixed_width(tensor.type, []<class T>(std::type_identity<T>) -> object {
     if constexpr (std::integral<T> && !std::same_as<T, bool>) {
       using Limits = std::numeric_limits<T>;
@@ -32,13 +32,15 @@ auto size_schema(SizeRange range) -> object {
   return schema;
 }
 
-auto shape_schema(const TensorSpec& tensor) -> object {
+auto shape_schema(const TensorSpec& tensor, Side side) -> object {
   if (!tensor.shape) return list_of(size_schema({}), {0, max_rank});
   const std::int64_t rank = std::ssize(*tensor.shape);
+  object schema = list_of(size_schema({}), {rank, rank});
+  schema["description"] = describe_shape(tensor);
+  if (rank == 0 || side == Side::reply) return schema;  // Schemathesis cannot check a reply against "prefixItems".
   array sizes;
   for (std::int64_t axis = 0; axis < rank; ++axis) sizes.push_back(size_schema(tensor.range_of(axis)));
-  object schema = list_of(size_schema({}), {rank, rank});
-  if (rank > 0) schema["prefixItems"] = std::move(sizes);
+  schema["prefixItems"] = std::move(sizes);
   return schema;
 }
 
@@ -54,11 +56,11 @@ auto datatype_schema(const TensorSpec& tensor) -> object {
   return {{"type", "string"}, {"const", name_of(tensor.type)}};
 }
 
-auto entry_schema(const TensorSpec& tensor, std::string_view description) -> object {
+auto entry_schema(const TensorSpec& tensor, std::string_view description, Side side) -> object {
   object schema = object_of({{"name", object{{"type", "string"}, {"const", as_utf8(tensor.name)}}},
                              {"datatype", datatype_schema(tensor)},
-                             {"shape", shape_schema(tensor)},
-                             {"data", list_of(element_schema(tensor), count_of(tensor))}},
+                             {"shape", shape_schema(tensor, side)},
+                             {"data", list_of(element_schema(tensor, side), count_of(tensor))}},
                             {"name", "datatype", "shape", "data"});
   schema["title"] = as_utf8(tensor.name);
   schema["description"] = description;
@@ -78,10 +80,10 @@ auto description_of(Encoded encoded) -> std::string_view {
   return encoded == Encoded::images ? "JPEG, PNG, WebP or BMP files, one for each row" : "Texts, one for each row";
 }
 
-auto nested_elements(const TensorSpec& tensor, std::size_t skipped, std::string_view description) -> object {
+auto nested_elements(const TensorSpec& tensor, std::size_t skipped, std::string_view description, Side side) -> object {
   object schema;  // With no rank, anything goes.
   if (tensor.shape) {
-    schema = element_schema(tensor);
+    schema = element_schema(tensor, side);
     for (std::size_t axis = tensor.shape->size(); axis > skipped; --axis) {
       schema = list_of(std::move(schema), tensor.range_of(axis - 1));
     }
@@ -112,21 +114,21 @@ auto any_of(array schemas) -> object {
   return {{"anyOf", std::move(schemas)}};
 }
 
-auto entries_schema(std::span<const TensorSpec> tensors, SizeRange count) -> object {
+auto entries_schema(std::span<const TensorSpec> tensors, SizeRange count, Side side) -> object {
   array forms;
   for (const TensorSpec& tensor : tensors) {
-    forms.push_back(entry_schema(tensor, description_of(tensor)));
+    forms.push_back(entry_schema(tensor, description_of(tensor), side));
     if (tensor.also_takes == Encoded::nothing) continue;
-    forms.push_back(entry_schema(encoded_form(tensor), description_of(tensor.also_takes)));
+    forms.push_back(entry_schema(encoded_form(tensor), description_of(tensor.also_takes), side));
   }
   return list_of(forms.empty() ? object{} : any_of(std::move(forms)), count);
 }
 
-auto nested_schema(const TensorSpec& tensor, std::size_t skipped) -> object {
+auto nested_schema(const TensorSpec& tensor, std::size_t skipped, Side side) -> object {
   array forms;
-  forms.push_back(nested_elements(tensor, skipped, description_of(tensor)));
+  forms.push_back(nested_elements(tensor, skipped, description_of(tensor), side));
   if (tensor.also_takes != Encoded::nothing) {
-    forms.push_back(nested_elements(encoded_form(tensor), skipped, description_of(tensor.also_takes)));
+    forms.push_back(nested_elements(encoded_form(tensor), skipped, description_of(tensor.also_takes), side));
   }
   return any_of(std::move(forms));
 }

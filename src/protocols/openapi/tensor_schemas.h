@@ -15,6 +15,8 @@ namespace portico::openapi {
 using boost::json::array;
 using boost::json::object;
 
+enum class Side { request, reply };
+
 /// A schema among the document's components.
 auto named_schema(std::string_view name) -> object;
 
@@ -25,9 +27,9 @@ auto list_of(object items, SizeRange count = {}) -> object;
 auto any_of(array schemas) -> object;
 
 /// A list of `{"name", "datatype", "shape", "data"}`, each of which is one of `tensors`.
-auto entries_schema(std::span<const TensorSpec> tensors, SizeRange count) -> object;
+auto entries_schema(std::span<const TensorSpec> tensors, SizeRange count, Side side) -> object;
 
 /// Nested arrays, without the first `skipped` axes.
-auto nested_schema(const TensorSpec& tensor, std::size_t skipped) -> object;
+auto nested_schema(const TensorSpec& tensor, std::size_t skipped, Side side) -> object;
 
 }  // namespace portico::openapi
