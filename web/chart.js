@@ -3,6 +3,7 @@
 import { card, html, svg } from "./dom.js";
 
 export const SECONDS_SHOWN = 60;
+const HEADROOM = 1.05;
 
 /** The least of 1, 2 and 5 times a power of ten that is at least `value`. */
 function roundUp(value) {
@@ -24,7 +25,7 @@ function pathOf(points, field, top) {
 /** Each of `lines` is `{ field, label, colour }`, and follows that field of the `points`. */
 export function chart({ title, lines, format }, points) {
   const greatest = Math.max(0, ...lines.flatMap(({ field }) => points.map((point) => point[field])));
-  const top = greatest > 0 ? roundUp(greatest) : 1;
+  const top = greatest > 0 ? roundUp(HEADROOM * greatest) : 1;
   const latest = ({ field, label, colour }) => {
     const value = points.at(-1)?.[field] ?? null;
     return html(
@@ -41,7 +42,7 @@ export function chart({ title, lines, format }, points) {
     html(
       "div.plot",
       { "aria-hidden": "true" },
-      html("div.scale", html("span", greatest > 0 && format(top)), html("span", "0")),
+      html("div.scale", html("span", format(top)), html("span", "0")),
       svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, lines.map(line).toReversed()),
       html("div.times", html("span", `${SECONDS_SHOWN} s ago`), html("span", "now")),
     ),

@@ -19,7 +19,7 @@ const CHARTS = [
   },
   { title: "Time in the server", format: formatSeconds, lines: [line("p50", "p50"), line("p99", "p99", 1)] },
   { title: "Queue depth", format: formatNumber, lines: [line("waiting", "waiting")] },
-  { title: "Batch size", format: formatNumber, lines: [line("rows", "rows in a run, on average")] },
+  { title: "Batch size", format: formatNumber, lines: [line("rows", "mean rows per run")] },
 ];
 
 export function liveView(model, leaving) {

@@ -17,6 +17,7 @@ const part = (id) => document.getElementById(id);
 
 let statusText = null;
 let models = null; // Null until the server has told us, and while it wants a key.
+let listedModel = null;
 let shown = { identity: null, leaving: new AbortController() };
 let trial = { identity: null, element: null }; // What was typed survives a look at another view.
 
@@ -26,6 +27,7 @@ function modelsIn(entries) {
     name,
     entries: own,
     serving: own.filter((entry) => entry.ready),
+    failures: own.filter((entry) => entry.state === "failed"),
     state: STATES_BY_WEIGHT.find((state) => own.some((entry) => entry.state === state)),
   }));
 }
@@ -72,6 +74,8 @@ function render() {
   const model = models.find(({ name }) => name === place.model);
   document.title = model ? `${model.name} · Portico` : "Portico";
   fill(part("models"), modelList(models, place));
+  if (place.model !== listedModel) part(`model-${place.model}`)?.scrollIntoView({ block: "nearest", inline: "center" });
+  listedModel = place.model;
   fill(part("heading"));
   if (model) showModel(model, place);
   else if (place.model) showNotice("No such model", `The server lists no model called “${place.model}”.`);

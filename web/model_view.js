@@ -25,14 +25,13 @@ function remarksOn(tensor) {
 
 function tensorCard(title, tensors) {
   const row = (tensor) => [
-    html("code", tensor.name),
+    [html("code", tensor.name), html("p.quiet", remarksOn(tensor))],
     html("code.unbroken", tensor.datatype),
     html("code.unbroken", describeShape(tensor)),
-    remarksOn(tensor) && html("span.quiet", remarksOn(tensor)),
   ];
   return card(
     title,
-    tensors.length > 0 ? table(["Name", "Type", "Shape", "Notes"], tensors.map(row)) : html("p.quiet", "None."),
+    tensors.length > 0 ? table(["Name", "Type", "Shape"], tensors.map(row)) : html("p.quiet", "None."),
   );
 }
 
@@ -60,11 +59,11 @@ function summaryCard(entry) {
   );
 }
 
-function failureCard({ version, error }, isServing) {
+function failureCard({ version, error }, serving) {
   return card(
     version === undefined ? "It failed to load" : `Version ${version} failed to load`,
     html("p.problem", error),
-    isServing && html("p.quiet", "What was serving before still is."),
+    serving && html("p.quiet", `Version ${serving.version} is serving meanwhile.`),
   );
 }
 
@@ -79,10 +78,10 @@ function versionsCard(entries) {
 
 /** `entry` is the version to describe, if any serves. */
 export function modelView(model, entry) {
-  const failures = model.entries.filter(({ error }) => error !== undefined);
+  const { failures } = model;
   const versions = model.entries.filter(({ version }) => version !== undefined);
   return [
-    failures.map((failure) => failureCard(failure, entry !== undefined)),
+    failures.map((failure) => failureCard(failure, entry)),
     !entry && failures.length === 0 && card("Not serving", html("p", `This model is ${model.state}.`)),
     entry && [
       summaryCard(entry),

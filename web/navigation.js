@@ -1,6 +1,7 @@
 // Where in the console the user is, which the address holds, and the links that lead elsewhere.
 
 import { html } from "./dom.js";
+import { plural } from "./format.js";
 
 const TABS = { model: "Model", try: "Try it", live: "Live" };
 
@@ -12,10 +13,10 @@ export function currentPlace() {
 
 export const linkTo = (place) => `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
 
-export const stateBadge = (state) => html("span.state", { "data-state": state }, state);
+export const stateBadge = (state, text = state) => html("span.state", { "data-state": state }, text);
 
 export function modelList(models, place) {
-  const item = ({ name, state }) =>
+  const item = ({ name, state, failures }) =>
     html(
       "a",
       {
@@ -24,7 +25,9 @@ export function modelList(models, place) {
         "aria-current": name === place.model && "true",
       },
       html("span.name", name),
-      stateBadge(state),
+      state === "serving" && failures.length > 0
+        ? stateBadge("failed", plural(failures.length, "problem"))
+        : stateBadge(state),
     );
   return [html("h2", "Models"), html("ul", ...models.map((model) => html("li", item(model))))];
 }

@@ -49,7 +49,8 @@ function statistics(values) {
 function numbersView({ name, datatype, shape, data }) {
   const values = data.map(datatype.endsWith("INT64") ? BigInt : Number);
   const first =
-    data.slice(0, MOST_NUMBERS).join(", ") + (data.length > MOST_NUMBERS ? `, … ${plural(data.length, "value")}` : "");
+    data.slice(0, MOST_NUMBERS).join(", ") +
+    (data.length > MOST_NUMBERS ? `, … ${plural(data.length, "value")} in all` : "");
   return {
     button: download("Download .npy", `${name}.npy`, () => npyParts(datatype, shape, values)),
     content: [html("code.values", first), data.length > MOST_NUMBERS && statistics(values)],
@@ -65,7 +66,7 @@ function stringsView({ name, data }) {
     button: download("Download .json", `${name}.json`, () => [JSON.stringify(data)]),
     content: [
       html("ul.strings", data.slice(0, MOST_STRINGS).map(item)),
-      data.length > MOST_STRINGS && html("p.quiet", `… ${plural(data.length, "value")}`),
+      data.length > MOST_STRINGS && html("p.quiet", `… ${plural(data.length, "value")} in all`),
     ],
   };
 }
