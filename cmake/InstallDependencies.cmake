@@ -4,6 +4,7 @@
 file(GLOB plugins ${openvino}/libopenvino_*_plugin.so ${openvino}/libopenvino_*_frontend.so.*
                   ${openvino}/libtbbbind* ${openvino}/libtbbmalloc.so.*)
 list(FILTER plugins EXCLUDE REGEX "_(gguf|jax|pytorch)_frontend")
+list(APPEND plugins ${openvino}/../../openvino_tokenizers/lib/libopenvino_tokenizers.so)
 file(GLOB openvino_core ${openvino}/libopenvino.so.* ${openvino}/libtbb.so.* ${openvino}/libhwloc.so.*)
 
 # The toolchain has another TBB, which must not be taken for OpenVINO's.

@@ -63,12 +63,19 @@ def openvino_component(folder: Path) -> Component:
     return Component("openvino", PathDistribution(info).version, "Apache-2.0", home, list(info.glob("licenses/*")))
 
 
+def tokenizers_component(folder: Path) -> Component:
+    (info,) = folder.glob("openvino_tokenizers-*.dist-info")
+    home = "https://github.com/openvinotoolkit/openvino_tokenizers"
+    texts = [info / "LICENSE", info / "third-party-programs.txt"]
+    return Component("openvino-tokenizers", PathDistribution(info).version, "Apache-2.0", home, texts)
+
+
 def components_of(libraries: Path, tools: Path) -> list[Component]:
     """OpenVINO, what is compiled in, and the conda package of every other file in `libraries`."""
     prefix, openvino = tools / "toolchain", tools / "openvino"
     unclaimed = {f"lib/{path.name}" for path in libraries.iterdir()}
-    unclaimed -= {f"lib/{path.name}" for path in (openvino / "openvino/libs").iterdir()}
-    components = [openvino_component(openvino)]
+    unclaimed -= {f"lib/{path.name}" for path in openvino.glob("openvino*/lib*/*")}
+    components = [openvino_component(openvino), tokenizers_component(openvino)]
     for name, record in conda_records(prefix).items():
         if name in HEADER_ONLY or not unclaimed.isdisjoint(record["files"]):
             components.append(conda_component(record, prefix))

@@ -36,9 +36,13 @@ def version_of(prefix: Path) -> str:
 
 def wheel_metadata(version: str, tag: str) -> dict[str, str]:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = "".join(
+        f"Provides-Extra: {extra}\n" + "".join(f'Requires-Dist: {each}; extra == "{extra}"\n' for each in packages)
+        for extra, packages in project["optional-dependencies"].items()
+    )
     return {
         "METADATA": f"Metadata-Version: 2.4\nName: {project['name']}\nVersion: {version}\n"
-        f"Summary: {project['description']}\nLicense-Expression: {project['license']}\n",
+        f"Summary: {project['description']}\nLicense-Expression: {project['license']}\n{extras}",
         "WHEEL": f"Wheel-Version: 1.0\nGenerator: portico\nRoot-Is-Purelib: false\nTag: {tag}\n",
     }
 

@@ -57,12 +57,16 @@ def read_onnx(file: Path) -> Graph:
 
 
 def read_ir(file: Path) -> Graph:
-    layers = list(ElementTree.parse(file).iterfind("layers/layer"))
+    net = ElementTree.parse(file)
+    layers = net.findall("layers/layer")
+    results = {layer.get("id") for layer in layers if layer.get("type") == "Result"}
+    last = {edge.get("from-layer") for edge in net.iterfind("edges/edge") if edge.get("to-layer") in results}
+    outputs = [port for layer in layers if layer.get("id") in last for port in layer.iterfind("output/port")]
     kinds = {layer.get("type") for layer in layers}
     ports = [port for layer in layers if layer.get("type") in ("Parameter", "Result") for port in layer.iter("port")]
     return Graph(
         inputs=[layer.get("name", "") for layer in layers if layer.get("type") == "Parameter"],
-        outputs=[name for layer in layers for name in layer.get("output_names", "").split(",") if name],
+        outputs=[name for port in outputs for name in port.get("names", "").split(",")],
         weights={f"{file.stem}.bin"},
         takes_rows=all(port.findtext("dim") == "-1" for port in ports),
         is_dynamically_quantized="ReduceMin" in kinds,  # OpenVINO spells such a quantiser out.

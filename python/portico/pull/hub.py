@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import unquote
 
-import huggingface_hub
-from huggingface_hub import errors
+import httpx2
+from huggingface_hub import constants, errors, get_cached_repo_tree, hf_hub_download, snapshot_download
 
 from . import progress
 from .destination import check_name
@@ -43,7 +43,7 @@ def explain(error: BaseException, address: Address) -> PullError | None:
     log_in = "set HF_TOKEN or run `hf auth login`"
     match error:
         case errors.GatedRepoError():
-            page = f"{huggingface_hub.constants.ENDPOINT}/{address.repository}"
+            page = f"{constants.ENDPOINT}/{address.repository}"
             return NotOffered(f"the model is gated; ask for access at {page}, then {log_in}")
         case errors.RepositoryNotFoundError() | errors.HFValidationError():
             return NotOffered(f"the hub has no such model; check its name, or if it is private, {log_in}")
@@ -55,7 +55,7 @@ def explain(error: BaseException, address: Address) -> PullError | None:
             return PullError(f"the hub answered with status {response.status_code}; pull again later")
         case errors.OfflineModeIsEnabled():
             return PullError("HF_HUB_OFFLINE is set, and the hub's cache lacks some of its files")
-        case errors.HTTPError():
+        case httpx2.HTTPError():
             return PullError(f"the connection to the hub failed ({first_line(error)}); check it, and pull again")
     return None
 
@@ -65,7 +65,10 @@ def explaining_errors(address: Address) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise next(filter(None, (explain(cause, address) for cause in causes_of(error))), error) from None
+        for cause in causes_of(error):
+            if explained := explain(cause, address):
+                raise explained from error
+        raise
 
 
 class Repository:
@@ -74,13 +77,16 @@ class Repository:
     def __init__(self, address: Address) -> None:
         self.address = address
         with explaining_errors(address):
-            where = {"repo_id": address.repository, "revision": address.revision}
-            snapshot = Path(huggingface_hub.snapshot_download(**where, allow_patterns="config.json"))
+            # This also caches the list of files, which a later pull needs if it is offline.
+            found = snapshot_download(address.repository, revision=address.revision, allow_patterns="config.json")
+        snapshot = Path(found)
         self.commit = snapshot.name
         try:
-            tree = huggingface_hub.get_cached_repo_tree(address.repository, revision=self.commit)
+            tree = get_cached_repo_tree(address.repository, revision=self.commit)
             self.sizes: dict[str, int] = {file.path: file.size for file in tree}
-        except errors.CachedRepoTreeNotFoundError:  # The hub is out of reach, and another program filled the cache.
+        except errors.CachedRepoTreeNotFoundError:  # Another program filled the cache, perhaps only in part.
+            if not constants.HF_HUB_OFFLINE:
+                raise PullError("the hub does not list its files; to take its cache's, set HF_HUB_OFFLINE=1") from None
             files = filter(Path.is_file, snapshot.rglob("*"))
             self.sizes = {str(file.relative_to(snapshot)): file.stat().st_size for file in files}
 
@@ -91,8 +97,8 @@ class Repository:
         if self.sizes[name] > 1e6:
             progress.say(f"Fetching {progress.printable(name)}, {progress.describe_size(self.sizes[name])}")
         with explaining_errors(self.address):
-            options = {"revision": self.commit, "tqdm_class": progress.bar_class(name)}
-            return Path(huggingface_hub.hf_hub_download(self.address.repository, name, **options))
+            bar = progress.bar_class(name)
+            return Path(hf_hub_download(self.address.repository, name, revision=self.commit, tqdm_class=bar))
 
     def descriptions(self, home: str = "") -> list[str]:
         """The small files that describe the model in the folder `home`, which is empty or ends in a slash."""

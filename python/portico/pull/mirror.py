@@ -15,6 +15,8 @@ from .store import Entry, Store
 QUIET = 5
 # Seconds after which a file needs no watching, even if the store's clock is somewhat off.
 LONG_AGO = 120
+# Seconds after which an unfinished upload counts as abandoned.
+LONGEST_UPLOAD = 3600
 # Looks at a folder that keeps changing, before a first pull gives up.
 MOST_LOOKS = 12
 
@@ -85,8 +87,15 @@ class Update:
         times = (self.entries[name].written for name in self.names())
         if not all(written and written < time.time() - LONG_AGO for written in times):
             time.sleep(max(0, self.seen_at + QUIET - time.monotonic()))
-        now = self.split(marks_of(self.store.entries()))
+        # In this order, so that an upload which ends meanwhile shows in one or the other.
+        arriving = {name: "" for name, begun in self.store.uploads().items() if self.is_under_way(name, begun)}
+        now = self.split(marks_of(self.store.entries()) | arriving)
         return {part for part in self.changed if now.get(part) != self.wanted.get(part)}
+
+    def is_under_way(self, name: str, begun: float) -> bool:
+        """A store also lists the uploads that were abandoned."""
+        written = self.entries[name].written if name in self.entries else None
+        return begun >= max(written or 0, time.time() - LONGEST_UPLOAD)
 
     def apply(self, parts: set[str]) -> None:
         destination = self.destination

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import fsspec
@@ -40,7 +40,7 @@ def entry_of(info: dict[str, Any]) -> Entry:
     written = info.get("LastModified") or info.get("mtime")
     seconds = written.timestamp() if isinstance(written, datetime) else written
     mark = str(info.get("ETag") or info.get("etag") or written).strip('"')
-    return Entry(info["size"], f"{info['size']}:{mark}", seconds if isinstance(seconds, float) else None)
+    return Entry(info["size"] or 0, f"{info['size']}:{mark}", seconds if isinstance(seconds, float) else None)
 
 
 @contextmanager
@@ -80,7 +80,25 @@ class Store:
             raise PullError("it is a file; give the folder that holds it")
         inside = f"{self._root}/"
         names = {check_name(path.removeprefix(inside)): info for path, info in files.items() if path.startswith(inside)}
-        return {name: entry_of(info) for name, info in names.items() if "/." not in f"/{name}"}
+        folders = {str(folder) for name in names for folder in PurePosixPath(name).parents}
+        return {name: entry_of(info) for name, info in names.items() if name not in folders and "/." not in f"/{name}"}
+
+    def uploads(self) -> dict[str, float]:
+        """When each file that is arriving in pieces was begun, if the store will tell."""
+        if "s3" not in self._files.protocol:
+            return {}
+        bucket = self._root.partition("/")[0]
+        try:
+            listed = self._files.list_multipart_uploads(bucket)
+        except OSError:  # It takes a permission that readers often lack.
+            return {}
+        begun = {f"{bucket}/{each['Key']}": each.get("Initiated") for each in listed}
+        inside = f"{self._root}/"
+        return {
+            path.removeprefix(inside): when.timestamp()
+            for path, when in begun.items()
+            if when and path.startswith(inside)
+        }
 
     def fetch(self, name: str, file: Path, bar: Any) -> None:
         class Advance(Callback):  # type: ignore[misc]

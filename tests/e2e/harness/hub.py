@@ -3,13 +3,14 @@
 import functools
 import hashlib
 import subprocess
+from pathlib import Path
 
 import huggingface_hub
 import pytest
 
 from harness import ROOT
 from harness.environments import interpreter
-from harness.program import environment
+from harness.program import BINARY, environment
 
 PULLER = ROOT / "python/portico/pull"
 
@@ -38,8 +39,5 @@ def shared_cache():
 def pulled(name, export=False):
     """The folder of `hf:NAME`, which must not be changed. Call it from a fixture. `export` installs PyTorch."""
     need_hub(name)
-    folder = shared_cache() / name
-    script = '"$0" -c "from portico.pull.main import main; main()" "$@" 3>&2'
-    command = ["bash", "-c", script, interpreter("pull-export" if export else "pull"), f"hf:{name}", folder]
-    subprocess.run(command, env=environment(PYTHONPATH=str(ROOT / "python")), check=True)
-    return folder
+    command = [BINARY, "pull", f"hf:{name}"]
+    return Path(subprocess.check_output(command, env=pull_environment(shared_cache(), export), text=True).strip())
