@@ -189,7 +189,7 @@ class TestS3:
     @pytest.mark.parametrize(
         ("url", "variables", "phrase"),
         [
-            ("s3://absent/m", {}, "no files there"),
+            ("s3://absent/m", {}, "bucket does not exist"),
             ("s3://models/m", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "check the credentials"),
         ],
     )

@@ -4,6 +4,7 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from . import progress
@@ -92,10 +93,12 @@ class Update:
         now = self.split(marks_of(self.store.entries()) | arriving)
         return {part for part in self.changed if now.get(part) != self.wanted.get(part)}
 
-    def is_under_way(self, name: str, begun: float) -> bool:
+    def is_under_way(self, name: str, begun: datetime | None) -> bool:
         """A store also lists the uploads that were abandoned."""
+        if not begun:
+            return name not in self.entries
         written = self.entries[name].written if name in self.entries else None
-        return begun >= max(written or 0, time.time() - LONGEST_UPLOAD)
+        return begun.timestamp() >= max(written or 0, time.time() - LONGEST_UPLOAD)
 
     def apply(self, parts: set[str]) -> None:
         destination = self.destination

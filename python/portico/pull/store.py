@@ -83,8 +83,8 @@ class Store:
         folders = {str(folder) for name in names for folder in PurePosixPath(name).parents}
         return {name: entry_of(info) for name, info in names.items() if name not in folders and "/." not in f"/{name}"}
 
-    def uploads(self) -> dict[str, float]:
-        """When each file that is arriving in pieces was begun, if the store will tell."""
+    def uploads(self) -> dict[str, datetime | None]:
+        """The files that are arriving in pieces, and when each was begun, as far as the store will tell."""
         if "s3" not in self._files.protocol:
             return {}
         bucket = self._root.partition("/")[0]
@@ -94,11 +94,7 @@ class Store:
             return {}
         begun = {f"{bucket}/{each['Key']}": each.get("Initiated") for each in listed}
         inside = f"{self._root}/"
-        return {
-            path.removeprefix(inside): when.timestamp()
-            for path, when in begun.items()
-            if when and path.startswith(inside)
-        }
+        return {path.removeprefix(inside): when for path, when in begun.items() if path.startswith(inside)}
 
     def fetch(self, name: str, file: Path, bar: Any) -> None:
         class Advance(Callback):  # type: ignore[misc]
