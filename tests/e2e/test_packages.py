@@ -76,10 +76,17 @@ def test_it_serves_with_only_its_own_libraries_and_glibc(prefix, engine):
     assert [path for path in libraries if not path.startswith(str(prefix)) and not GLIBC.search(path)] == []
 
 
+def test_the_wheel_has_extras_and_pulls_with_its_environments_python(from_wheel, tmp_path):
+    (metadata,) = from_wheel.glob("lib/python*/site-packages/portico-*/METADATA")
+    assert 'Provides-Extra: s3\nRequires-Dist: s3fs; extra == "s3"\n' in metadata.read_text()
+    command = [from_wheel / "bin/portico", "pull", "hf:org/name", "--into", tmp_path]
+    assert f"{from_wheel}/bin/python3 -m pip install" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
 def test_it_holds_the_licences(prefix):
     folder = prefix / "share/doc/portico"
     assert (folder / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
-    for component in ("libboost-headers", "libexif", "libstdcxx", "onnxruntime-cpp", "openvino"):
+    for component in ("libboost-headers", "libexif", "libstdcxx", "onnxruntime-cpp", "openvino", "openvino-tokenizers"):
         assert any((folder / "third-party" / component).iterdir())
         assert f"| {component} |" in (folder / "third-party/README.md").read_text()
     for component in ("libgcc", "libstdcxx"):

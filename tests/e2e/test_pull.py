@@ -168,15 +168,16 @@ def test_a_dropped_connection_gives_one_line(hub, env, tmp_path):
     assert files_in(tmp_path / "cache") == []
 
 
-def test_a_full_disk_gives_one_line(hub, env, tmp_path):
+@pytest.mark.parametrize("variable", ["PORTICO_CACHE", "HF_HUB_CACHE"])
+def test_a_full_disk_gives_one_line_that_says_which(hub, env, tmp_path, variable):
     hub.publish("org/big", {"model.onnx": with_external_weights("weights"), "weights": bytes(2 * MIB)})
     (small := tmp_path / "small").mkdir()
-    script = 'mount -t tmpfs -o size=1m small "$0" && "$@"; status=$?; ls -A "$0"; exit $status'
+    script = 'mount -t tmpfs -o size=1m small "$0" && "$@"; status=$?; find "$0" -name big; exit $status'
     inside = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, small]
     if subprocess.run([*inside, "true"], capture_output=True).returncode != 0:
         pytest.skip("this user may not mount a small file system")
-    command = [*inside, BINARY, "pull", "hf:org/big", "--into", small]
-    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
+    command = [*inside, BINARY, "pull", "hf:org/big"]
+    result = subprocess.run(command, env=env | {variable: str(small)}, capture_output=True, text=True, timeout=PATIENCE)
     assert_mentions(error_of(result), "the disk is full", str(small))
 
 

@@ -23,6 +23,10 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
+def full_disk(folder: object) -> PullError:
+    return PullError(f"the disk is full; make room for '{folder}', and pull again")
+
+
 def means_full_disk(error: BaseException) -> bool:
     # Libraries written in other languages give only the text.
     return any(

@@ -6,9 +6,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import onnx
-from onnx.external_data_helper import ExternalDataInfo, uses_external_data
-
 from .errors import PullError, first_line
 
 # These choose one scale for a whole batch, so a row's answer depends on its neighbours.
@@ -39,6 +36,9 @@ def graphs_in(graph: Any) -> Iterator[Any]:
 
 
 def read_onnx(file: Path) -> Graph:
+    import onnx
+    from onnx.external_data_helper import ExternalDataInfo, uses_external_data
+
     model = onnx.load(file, load_external_data=False)
     graphs = list(graphs_in(model.graph))
     nodes = [node for owner in (*graphs, *model.functions) for node in owner.node]

@@ -14,7 +14,7 @@ from huggingface_hub import constants, errors, get_cached_repo_tree, hf_hub_down
 
 from . import progress
 from .destination import check_name
-from .errors import PullError, causes_of, first_line
+from .errors import PullError, causes_of, first_line, full_disk, means_full_disk
 
 # What describes a model. None of it is code, and none is read as Portico's settings.
 DESCRIPTIONS = ("*.json", "*.txt", "*.model", "README.md", "LICENSE*", "*/config.json")
@@ -65,6 +65,8 @@ def explaining_errors(address: Address) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if means_full_disk(error):
+            raise full_disk(constants.HF_HUB_CACHE) from None
         for cause in causes_of(error):
             if explained := explain(cause, address):
                 raise explained from error

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import extras, progress
 from .destination import claim
-from .errors import MissingPackages, PullError, first_line, means_full_disk
+from .errors import MissingPackages, PullError, first_line, full_disk, means_full_disk
 
 UNFIT_INTERPRETER = 78
 
@@ -24,7 +24,7 @@ def pull(source: str, folder: Path) -> None:
 
 def explain(error: Exception, folder: Path) -> str:
     if means_full_disk(error):
-        return f"the disk is full; make room for '{getattr(error, 'filename', None) or folder}', and pull again"
+        return str(full_disk(folder))
     if isinstance(error, PullError):
         return str(error)
     if isinstance(error, OSError) and error.filename:
