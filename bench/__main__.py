@@ -9,6 +9,7 @@ from bench import embedding, images, pipelines, protocols, python_models, rollou
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
+from bench.soak import suite as soak
 
 # A suite is a module with `add_arguments(group)` and `run(arguments, cores)`, which returns Markdown.
 SUITES = {
@@ -20,12 +21,14 @@ SUITES = {
     "text": text,
     "embedding": embedding,
     "rollouts": rollouts,
+    "soak": soak,
 }
+USUAL_SUITES = [name for name in SUITES if name != "soak"]  # It takes ten minutes.
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES), help="default: all")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=USUAL_SUITES, help="default: all but soak")
     parser.add_argument("-r", "--rounds", type=int, default=5, help="turns per contender (default: %(default)s)")
     parser.add_argument("-s", "--scale", type=float, default=1, help="multiplies the length of every turn")
     for name, suite in SUITES.items():

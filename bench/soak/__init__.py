@@ -1,0 +1,1 @@
+"""Portico under lasting overload, with bad requests, disconnects and version swaps."""
