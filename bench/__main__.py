@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from bench import embedding, images, pipelines, protocols, python_models, rollouts, text
+from bench import embedding, images, metrics, pipelines, protocols, python_models, rollouts, text
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
@@ -15,6 +15,7 @@ from bench.soak import suite as soak
 SUITES = {
     "serving": serving,
     "protocols": protocols,
+    "metrics": metrics,
     "pipelines": pipelines,
     "python": python_models,
     "images": images,

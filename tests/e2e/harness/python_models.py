@@ -107,11 +107,11 @@ def real_triton(repository, folder):
     for file in *(triton / "backends/python").glob("*.*"), stub, prefix / "lib/libpython3.12.so.1.0":
         (backend / file.name).symlink_to(file)
 
-    ports = free_ports(2)
+    *ports, metrics_port = free_ports(3)
     command = [
         *(triton / "bin/tritonserver", f"--model-repository={repository}", f"--backend-directory={folder}"),
         *("--http-address=127.0.0.1", "--grpc-address=127.0.0.1", f"--http-port={ports[0]}", f"--grpc-port={ports[1]}"),
-        *("--metrics-address=127.0.0.1", f"--metrics-port={free_ports(1)[0]}", "--exit-timeout-secs=0"),
+        *("--metrics-address=127.0.0.1", f"--metrics-port={metrics_port}", "--exit-timeout-secs=0"),
         *("--allow-sagemaker=false", "--allow-vertex-ai=false"),
     ]
     environment = os.environ | {"LD_LIBRARY_PATH": str(backend), "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
@@ -125,7 +125,7 @@ def real_triton(repository, folder):
     with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as process:
         try:
             eventually(is_ready)
-            yield SimpleNamespace(host="127.0.0.1", ports=ports)
+            yield SimpleNamespace(host="127.0.0.1", ports=ports, metrics_url=f"http://127.0.0.1:{metrics_port}/metrics")
         finally:
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
