@@ -1,4 +1,4 @@
-# The scraper of /metrics, and its linter.
+# The scraper of /metrics.
 name: portico-prometheus
 channels: [conda-forge]
 dependencies:

@@ -158,7 +158,7 @@ def test_texts_that_run_in_groups_are_one_request(tmp_path):
 
 
 def test_counts_go_on_across_reloads_and_swaps_under_load(tmp_path):
-    put_models(tmp_path, "double")
+    put_models(tmp_path, "double", "negate")
     with Server(tmp_path, QUICKLY) as server, ThreadPoolExecutor(2) as pool:
 
         def call_until(answer):
@@ -177,7 +177,7 @@ def test_counts_go_on_across_reloads_and_swaps_under_load(tmp_path):
         assert scrape(server)("portico_model_state", version="2", state="serving") == 1
 
         shutil.rmtree(tmp_path / "double")
-        eventually(lambda: not scrape(server).find("portico_model_state", state="serving"))
+        eventually(lambda: not scrape(server).find("portico_model_state", model="double", state="serving"))
         assert settled(server)("portico_request_duration_seconds_count") == answered
 
 
@@ -207,6 +207,8 @@ def test_names_stay_text_and_no_request_makes_a_series(models):
 
 
 def test_the_servers_own_figures(lone_server):
+    with closing(Http1(lone_server)) as http:
+        assert http.get("/metrics").headers["Content-Type"] == "text/plain; version=0.0.4; charset=utf-8"
     found = scrape(lone_server)
     assert found("portico_ready") == found("portico_build_info") == 1
     assert 1 <= found("portico_open_connections") < found("process_open_fds") < found("process_max_fds")

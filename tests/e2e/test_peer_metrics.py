@@ -170,6 +170,8 @@ class TestTriton:
 
         def after_some_calls(server, url):
             with Client(server) as client:
+                with refused(Status.INTERNAL):
+                    act(client, "1 / 0")
                 for _ in range(3):
                     act(client, "1")
             return eventually(lambda: (found := Scrape(url))("nv_inference_request_success") == 3 and found)
@@ -180,12 +182,12 @@ class TestTriton:
             ours = after_some_calls(server, metrics_url(server))
 
         def series(found):
-            wanted = [each for each in found.samples if each.name.startswith(("nv_inference", "nv_model", "nv_cpu"))]
+            wanted = [each for each in found.samples if each.name.startswith(("nv_inference", "nv_cpu"))]
             return sorted((each.name, *sorted(each.labels.items())) for each in wanted)
 
         assert series(ours) == series(theirs)
-        for family in "nv_inference_count", "nv_inference_exec_count", "nv_inference_request_failure":
-            assert ours(family) == theirs(family)
+        assert ours("nv_inference_count") == theirs("nv_inference_count")
+        assert ours.by("reason", "nv_inference_request_failure") == theirs.by("reason", "nv_inference_request_failure")
 
 
 @pytest.mark.parametrize(

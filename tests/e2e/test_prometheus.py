@@ -1,6 +1,7 @@
 """A real Prometheus, and its linter."""
 
 import json
+import shutil
 import subprocess
 from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlencode
@@ -23,9 +24,20 @@ ODD_NAME = 'a "b\\ é'
 ROW = {"x": np.ones((1, 2), np.float32)}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def tools():
     return programs("prometheus")
+
+
+@pytest.fixture
+def promtool(tmp_path):
+    """conda-forge's Prometheus comes without it, and Debian 12's with it. Unpacking that needs no root."""
+    if installed := shutil.which("promtool"):
+        return installed
+    if not shutil.which("apt-get"):
+        pytest.skip("needs promtool on the PATH")
+    subprocess.run("apt-get download prometheus && dpkg-deb --extract *.deb .", shell=True, cwd=tmp_path, check=True)
+    return tmp_path / "usr/bin/promtool"
 
 
 @contextmanager
@@ -53,11 +65,11 @@ def prometheus(tools, folder, servers):
             process.kill()
 
 
-def test_promtool_accepts_our_own_names(tools, models):
+def test_promtool_accepts_our_own_names(promtool, models):
     with Server(f"{ODD_NAME}={models['scores']}") as server, closing(RestJson(server)) as client:
         client.infer(ODD_NAME, {"x": np.ones((1, 3), np.float32)})
         text = settled(server).text
-    result = subprocess.run([tools / "promtool", "check", "metrics"], input=text, text=True, capture_output=True)
+    result = subprocess.run([promtool, "check", "metrics"], input=text, text=True, capture_output=True)
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 

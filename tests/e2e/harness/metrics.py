@@ -12,7 +12,6 @@ class Scrape:
     def __init__(self, url, key=None):
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {key}"} if key else {})
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE) as reply:
-            assert reply.headers["Content-Type"] == "text/plain; version=0.0.4; charset=utf-8"
             self.text = reply.read().decode()
         self.samples = [sample for family in text_string_to_metric_families(self.text) for sample in family.samples]
         self.families = set(re.findall(r"^# TYPE (\S+)", self.text, re.MULTILINE))

@@ -71,8 +71,10 @@ TEST_F(Registering, AnUnloadedVersionStaysForAWhileFromWhenThatIsNoticed) {
 }
 
 TEST_F(Registering, OldVersionsGoEvenIfNobodyScrapes) {
-  for (int version = 1; version <= 100; ++version, now += 1h) load(version);
-  now -= 1h;
+  const std::weak_ptr meter = load(1)->meter;
+  const ModelHandle next = load(2);
+  EXPECT_TRUE(meter.expired());
+  now += 1h;
   EXPECT_THAT(read(), SizeIs(1));
 }
 
