@@ -6,8 +6,9 @@ import shutil
 import ssl
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
+from pathlib import PurePath
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from harness import PATIENCE, ROOT, assert_mentions, eventually
 from harness.certificates import Identity, OverTls
 from harness.clients import GrpcRaw, RestJson
 from harness.http1 import Http1
-from harness.kubernetes import start_cluster
+from harness.kubernetes import mounts_of, project, start_cluster
 from harness.messages import json_request
 from harness.models import DIGITS
 from harness.program import Server, free_ports, run
@@ -27,7 +28,7 @@ RUNTIME = yaml.safe_load((ROOT / "deploy/kserve/serving-runtime.yaml").read_text
 PIXELS = {
     "pixels": np.float32(json.loads((DIGITS / "seven.json").read_text())["inputs"][0]["data"]).reshape(1, 1, 8, 8)
 }
-KEY = "0123456789abcdef0123456789abcdef"
+INFER = "/v2/models/digits/infer"
 
 LEAST = {"image": {"repository": "portico"}, "models": {"volume": {"persistentVolumeClaim": {"claimName": "models"}}}}
 MOST = {
@@ -35,7 +36,7 @@ MOST = {
     "imagePullSecrets": [{"name": "pull"}],
     "models": {"volume": {"configMap": {"name": "models"}}, "sources": ["digits=/models/digits"]},
     "args": ["--max-queue", "64"],
-    "env": [{"name": "PORTICO_LOG_FORMAT", "value": "json"}],
+    "env": [{"name": "PORTICO_LOG_FORMAT", "value": "json"}, {"name": "HOME", "value": "/tmp/home"}],
     "autoscaling": {"enabled": True},
     "disruptionBudget": {"maxUnavailable": "25%"},
     "drain": {"delaySeconds": 100, "timeoutSeconds": 200},
@@ -85,7 +86,7 @@ def test_the_chart_and_the_runtime_name_this_version():
     assert RUNTIME["spec"]["containers"][0]["image"].endswith(f":{version}")
 
 
-@pytest.mark.parametrize("place", ["", "1"], ids=["file", "versions"])
+@pytest.mark.parametrize("place", ["", "0001", "digits/1"], ids=["file", "versions", "repository"])
 def test_the_runtime_serves_kserves_folder_under_the_services_name(tmp_path, place):
     (container,) = json.loads(json.dumps(RUNTIME["spec"]["containers"]).replace("{{.Name}}", "my-digits"))
     assert (container["name"], container["ports"][0]["containerPort"]) == ("kserve-container", 8080)
@@ -179,26 +180,52 @@ class TestChart:
             gauge = scaler["metrics"][0]["pods"]["metric"]["name"]
             assert f"# TYPE {gauge} gauge" in connection.get("/metrics").body.decode()
 
-    def test_its_container_takes_its_volume_and_secrets_and_drains(self, cluster, tmp_path):
+    def test_the_folders_that_the_image_pulls_into_can_be_written(self, cluster):
+        pod = install(cluster, "cached", NO_VOLUME)["spec"]["template"]["spec"]
+        scratch = {volume["name"] for volume in pod["volumes"] if "emptyDir" in volume}
+        writable = [mount["mountPath"] for mount in pod["containers"][0]["volumeMounts"] if mount["name"] in scratch]
+        for variable in "PORTICO_CACHE", "HF_HOME":
+            folder = PurePath(re.search(rf"{variable}=(\S+)", (ROOT / "Dockerfile").read_text())[1])
+            assert any(map(folder.is_relative_to, writable)), folder
+
+    def test_its_container_serves_every_model_of_a_disk(self, cluster, tmp_path):
+        (container,) = install(cluster, "plain", LEAST)["spec"]["template"]["spec"]["containers"]
+        disk = mounts_of(container, tmp_path)["models"]
+        shutil.copytree(DIGITS, disk / "digits")
+        (disk / "lost+found").mkdir(mode=0)
+        with Container(container, tmp_path) as server, server.draining(), closing(Http1(server)) as http:
+            assert [model["name"] for model in http.post("/v2/repository/index", b"{}").json] == ["digits"]
+            assert http.post(INFER, json_request(PIXELS)).outputs["probabilities"].argmax() == 7
+
+    def test_its_container_follows_its_secrets_and_drains(self, cluster, tmp_path):
         pod = install(cluster, "guarded", MOST)["spec"]["template"]["spec"]
         assert pod["terminationGracePeriodSeconds"] == 305
         (container,) = pod["containers"]
-        mounts = {mount["name"]: tmp_path / mount["mountPath"].lstrip("/") for mount in container["volumeMounts"]}
-        for folder in mounts.values():
-            folder.mkdir(parents=True)
-        authority = Identity.make(tmp_path, signs=True)
-        own = authority.issue()
-        shutil.copytree(DIGITS, mounts["models"] / "digits")
-        shutil.copy(own.certificate, mounts["tls"] / "tls.crt")
-        shutil.copy(own.key, mounts["tls"] / "tls.key")
-        shutil.copy(authority.certificate, mounts["client-ca"] / "ca.crt")
-        (mounts["api-keys"] / "keys").write_text(KEY)
+        mounts = mounts_of(container, tmp_path)
+        project(mounts["models"], {"digits/model.onnx": (DIGITS / "model.onnx").read_bytes()})
 
-        path, body = "/v2/models/digits/infer", json_request(PIXELS)
-        with Container(container, tmp_path) as server, server.draining():
+        def set_secrets(key):
+            authority = Identity.make(tmp_path, signs=True)
+            own = authority.issue()
+            project(mounts["tls"], {"tls.crt": own.certificate.read_bytes(), "tls.key": own.key_bytes()})
+            project(mounts["client-ca"], {"ca.crt": authority.certificate.read_bytes()})
+            project(mounts["api-keys"], {"keys": key.encode()})
+            return authority, authority.issue()
+
+        def ask(key, *identities):
+            """The status, or None if the connection is refused."""
+            with suppress(ssl.SSLError, ConnectionError), closing(Http1(OverTls(server, *identities))) as http:
+                return http.post(INFER, json_request(PIXELS), {"Authorization": f"Bearer {key}"}).status
+
+        authority, client = set_secrets("first")
+        with Container(container, tmp_path) as server:
             assert server.probe("livenessProbe") == 200
-            with closing(Http1(OverTls(server, authority, authority.issue()))) as http:
-                assert http.post(path, body).status == 401
-                assert http.post(path, body, {"Authorization": f"Bearer {KEY}"}).outputs["probabilities"].argmax() == 7
-            with pytest.raises((ssl.SSLError, ConnectionError)), closing(Http1(OverTls(server, authority))) as http:
-                http.post(path, body)
+            assert ask("first", authority, client) == 200
+            assert ask("first", authority) is None
+
+            authority, client = set_secrets("second")
+            eventually(lambda: ask("second", authority, client) == 200)
+            assert ask("first", authority, client) == 401
+            with server.draining():
+                assert server.probe("livenessProbe") == 200
+                assert ask("second", authority, client) == 200

@@ -10,6 +10,7 @@ models:
   # Any volume source, such as {persistentVolumeClaim: {claimName: models}}. It is mounted read-only at /models.
   volume: {}
   # The arguments of `portico serve`, each [NAME=]SOURCE. By default, all of the volume.
+  # One such as hf:ORG/NAME or s3://BUCKET/PATH needs the image's `pull` variant.
   sources: []
 
 # More flags of `portico serve`, and variables as a container takes them.

@@ -6,7 +6,9 @@ import secrets
 import socket
 import ssl
 import subprocess
+import tempfile
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -99,3 +101,24 @@ def start_cluster(folder):
         daemon(api_server, folder, lambda: cluster.call("GET", "/readyz")[0] == 200),
     ):
         yield cluster
+
+
+def mounts_of(container, root):
+    """Makes each volume's folder under `root`."""
+    mounts = {mount["name"]: root / mount["mountPath"].lstrip("/") for mount in container["volumeMounts"]}
+    for folder in mounts.values():
+        folder.mkdir(parents=True)
+    return mounts
+
+
+def project(folder, files):
+    """Writes or changes a Secret or a ConfigMap as a kubelet does: all its files change with one swapped link."""
+    hidden = Path(tempfile.mkdtemp(prefix="..", dir=folder))
+    for name, content in files.items():
+        (hidden / name).parent.mkdir(exist_ok=True)
+        (hidden / name).write_bytes(content)
+    (folder / "..data_tmp").symlink_to(hidden.name)
+    (folder / "..data_tmp").replace(folder / "..data")
+    for entry in hidden.iterdir():
+        if not (folder / entry.name).is_symlink():
+            (folder / entry.name).symlink_to(f"..data/{entry.name}")

@@ -5,6 +5,10 @@
 {{- fail "tls.clientCaSecret needs the server's own certificate too: set tls.secret" }}
 {{- end }}
 {{- $repository := required "set image.repository to the image that you built from Portico's Dockerfile" .Values.image.repository }}
+{{- /* A variable may be named only once, so the user's HOME replaces ours. */}}
+{{- $env := list (dict "name" "HOME" "value" "/tmp") }}
+{{- range .Values.env }}{{ if eq .name "HOME" }}{{ $env = list }}{{ end }}{{ end }}
+{{- $env = concat $env .Values.env }}
 {{- $scheme := include "portico.scheme" . }}
 {{- $scraping := dict "prometheus.io/scrape" "true" "prometheus.io/port" "8000" "prometheus.io/scheme" $scheme -}}
 apiVersion: apps/v1
@@ -70,10 +74,7 @@ spec:
             - {{ quote . }}
             {{- end }}
           env:
-            - {name: HOME, value: /tmp}
-            {{- with .Values.env }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
+            {{- toYaml $env | nindent 12 }}
           ports:
             - {name: api, containerPort: 8000}
             - {name: health, containerPort: 8001}
@@ -96,6 +97,7 @@ spec:
           # Secrets are mounted as folders, since a subPath would never see them change.
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: cache, mountPath: /cache}
             {{- if .Values.models.volume }}
             - {name: models, mountPath: /models, readOnly: true}
             {{- end }}
@@ -110,6 +112,8 @@ spec:
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        # Where the image keeps what it pulls.
+        - {name: cache, emptyDir: {}}
         {{- with .Values.models.volume }}
         - name: models
           {{- toYaml . | nindent 10 }}
