@@ -80,9 +80,17 @@ async function pictureView({ inputs }, marks) {
   return picture && markedPicture(picture, marks);
 }
 
+/** Text comes first, since it is what people read. */
+async function tensorsView(entry, call, outputs) {
+  const { text = [], numbers = [] } = Object.groupBy(outputs, ({ datatype }) =>
+    datatype === "BYTES" ? "text" : "numbers",
+  );
+  return [await pictureView(call, marksOfTensors(entry, outputs)), [...text, ...numbers].map(tensorSummary)];
+}
+
 async function contentView(entry, call, { predictions, detections, outputs }) {
   if (predictions) return predictionsView(predictions);
-  if (outputs) return [await pictureView(call, marksOfTensors(entry, outputs)), outputs.map(tensorSummary)];
+  if (outputs) return tensorsView(entry, call, outputs);
   const [found] = detections;
   return [
     await pictureView(call, marksOfDetections(found)),

@@ -11,13 +11,15 @@ function roundUp(value) {
   return power * [1, 2, 5, 10].find((step) => step * power >= value);
 }
 
-/** The line breaks where a value is null. A point that stands alone shows as a dot. */
+/** The line breaks where a value is null or readings were missed. A point that stands alone shows as a dot. */
 function pathOf(points, field, top) {
   const now = points.at(-1)?.time;
   const step = (point, at) => {
     if (point[field] === null) return "";
-    const place = `${(100 * (1 - (now - point.time) / SECONDS_SHOWN)).toFixed(2)} ${(100 * (1 - point[field] / top)).toFixed(2)}`;
-    return at > 0 && points[at - 1][field] !== null ? `L${place}` : `M${place}h0`;
+    const shares = [(now - point.time) / SECONDS_SHOWN, point[field] / top];
+    const place = shares.map((share) => (100 * (1 - share)).toFixed(2)).join(" ");
+    const previous = points[at - 1];
+    return previous?.time === point.since && previous[field] !== null ? `L${place}` : `M${place}h0`;
   };
   return points.map(step).join("");
 }

@@ -43,6 +43,7 @@ export function liveView(model, leaving) {
       trouble.hidden = true;
       draw();
     } catch (error) {
+      last = null; // The server may come back as another process, whose counts cannot be compared with these.
       fill(trouble, `The charts have stopped, because /metrics cannot be read. ${error.message}`).hidden = false;
     }
   };
@@ -50,7 +51,7 @@ export function liveView(model, leaving) {
   poll(PAUSE_MS, update, leaving);
   return [
     trouble,
-    html("div.heading", scope.element, html("span.quiet", "All versions and protocols, every second")),
+    html("div.heading", scope.element, html("span.quiet", "All versions and protocols. Percentiles are estimates.")),
     charts,
   ];
 }

@@ -126,6 +126,7 @@ part("forget-key").addEventListener("click", () => {
   key.forget();
   location.reload();
 });
+part("skip").addEventListener("click", () => part("main").focus());
 addEventListener("hashchange", render);
 // A file that misses its target would otherwise replace the page.
 for (const type of ["dragover", "drop"]) {

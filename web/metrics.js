@@ -1,7 +1,7 @@
 // Rates and percentiles, from two readings of /metrics.
 
 const SAMPLE =
-  /^(portico_(?:requests_total|request_duration_seconds_bucket|queue_depth|batch_rows_(?:sum|count)))\{(.*)\} (\S+)$/gm;
+  /^(portico_(?:requests_total|request_duration_seconds_bucket|queue_depth|batch_rows_(?:sum|count)))\{([^\n]*)\} (\S+)$/gm;
 const LABEL = /(\w+)="((?:[^"\\]|\\.)*)"/g;
 
 const unescapeLabel = (text) => text.replace(/\\(.)/g, (_, letter) => (letter === "n" ? "\n" : letter));
@@ -51,6 +51,7 @@ export function changeBetween(before, after, model) {
   const seconds = after.time - before.time;
   const runs = totalGrowth("portico_batch_rows_count");
   return {
+    since: before.time,
     time: after.time,
     answered: totalGrowth("portico_requests_total", "success") / seconds,
     failed: totalGrowth("portico_requests_total", "failure") / seconds,

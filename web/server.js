@@ -20,17 +20,18 @@ export const key = {
 
 export const urlOf = (path) => new URL(path, new URL("..", import.meta.url)).href;
 
-function refusal(status, body) {
-  let reason = "";
+function reasonIn(body) {
   try {
-    reason = `: ${JSON.parse(body).error ?? body}`;
+    const { error } = JSON.parse(body);
+    return `: ${typeof error === "string" ? error : body}`;
   } catch {
-    // A proxy's error page says nothing that its status does not.
+    return "."; // A proxy's error page says nothing that its status does not.
   }
-  return new RequestFailed(
-    status,
-    `${status < 500 ? "The request was refused" : "The request failed"} (${status})${reason}`,
-  );
+}
+
+function refusal(status, body) {
+  const verdict = status < 500 ? "was refused" : "failed";
+  return new RequestFailed(status, `The request ${verdict} (${status})${reasonIn(body)}`);
 }
 
 /** Resolves to the text and headers of a successful reply, and otherwise throws `RequestFailed`. */
@@ -44,6 +45,9 @@ export async function request(path, { headers = {}, ...options }) {
     throw new RequestFailed(0, "The connection to the server is lost.");
   }
   if (!reply.ok) throw refusal(reply.status, text);
+  if (reply.headers.get("Content-Type")?.startsWith("text/html")) {
+    throw new RequestFailed(reply.status, "A web page came in place of the server's answer. A proxy may want a login.");
+  }
   return { text, headers: reply.headers };
 }
 

@@ -21,8 +21,9 @@ function shellQuote(text) {
 
 function commandFor(piece) {
   if (piece.file) return `base64 < ${shellQuote(piece.file.name)} | tr -d '\\n'`;
-  if (piece.repeated) return `yes -- ${shellQuote(piece.repeated)} | head -n ${piece.count} | paste -s -d , -`;
-  return `printf %s ${shellQuote(piece)}`;
+  if (!piece.repeated) return `printf %s ${shellQuote(piece)}`;
+  const value = piece.repeated.replace(/^-/, " -"); // GNU's `yes` would see an option, and macOS's would print a "--".
+  return `yes ${shellQuote(value)} | head -n ${piece.count} | paste -s -d , -`;
 }
 
 export function curlSnippet({ path, type, inputs, picture }) {

@@ -46,14 +46,20 @@ function statistics(values) {
   });
 }
 
+/** The first values, with a line for each item along axis 0 if there are several. */
+function excerpt(shape, data) {
+  const rowSize = data.length / (shape[0] ?? 1);
+  const separator = (at) => (rowSize > 1 && at % rowSize === 0 ? ",\n" : ", ");
+  const words = data.slice(0, MOST_NUMBERS).map(String);
+  if (data.length > MOST_NUMBERS) words.push(`… ${plural(data.length, "value")} in all`);
+  return words.map((word, at) => (at > 0 ? separator(at) : "") + word).join("");
+}
+
 function numbersView({ name, datatype, shape, data }) {
   const values = data.map(datatype.endsWith("INT64") ? BigInt : Number);
-  const first =
-    data.slice(0, MOST_NUMBERS).join(", ") +
-    (data.length > MOST_NUMBERS ? `, … ${plural(data.length, "value")} in all` : "");
   return {
     button: download("Download .npy", `${name}.npy`, () => npyParts(datatype, shape, values)),
-    content: [html("code.values", first), data.length > MOST_NUMBERS && statistics(values)],
+    content: [html("code.values", excerpt(shape, data)), data.length > MOST_NUMBERS && statistics(values)],
   };
 }
 

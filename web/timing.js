@@ -4,17 +4,18 @@ import { html } from "./dom.js";
 import { formatSeconds } from "./format.js";
 
 export function timingView(header, roundTripSeconds) {
-  const measured = [...(header ?? "").matchAll(/(\w+);dur=([\d.e+-]+)/g)].map(([, name, ms]) => ({
+  const measured = [...(header ?? "").matchAll(/(\w+);dur=([\d.e+-]+)/g)].map(([, name, ms], colour) => ({
     name,
+    colour,
     seconds: ms / 1000,
   }));
   const total = measured.find(({ name }) => name === "total");
-  const stages = measured.filter((stage) => stage !== total);
+  const stages = measured.filter((stage) => stage !== total && stage.seconds > 0);
   const sum = stages.reduce((seconds, stage) => seconds + stage.seconds, 0);
 
-  const share = ({ seconds }, at) => seconds > 0 && html(`span.colour-${at}`, { style: { flexGrow: seconds / sum } });
-  const legend = ({ name, seconds }, at) =>
-    html(`li.colour-${at}`, `${name} `, html("span.quiet", formatSeconds(seconds)));
+  const share = ({ seconds, colour }) => html(`span.colour-${colour}`, { style: { flexGrow: seconds / sum } });
+  const legend = ({ name, seconds, colour }) =>
+    html(`li.colour-${colour}`, `${name} `, html("span.quiet", formatSeconds(seconds)));
   const totals = [
     total && `${formatSeconds(total.seconds)} in the server`,
     `${formatSeconds(roundTripSeconds)} there and back`,

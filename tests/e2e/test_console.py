@@ -14,7 +14,7 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 import zoo
-from harness import PATIENCE, assert_mentions, eventually
+from harness import MIB, PATIENCE, assert_mentions, eventually
 from harness.browser import Console, chromium
 from harness.detectors import locator
 from harness.models import DIGITS, GRAPHS
@@ -66,7 +66,7 @@ def server(tmp_path_factory, models):
     root = tmp_path_factory.mktemp("console")
     put_models(root, "add", "double", "echo", "is_positive", "negate", "whole")
     put_pipeline(root / "branches", BRANCHES)
-    put(root / "broken/model.onnx", "not a model")
+    put(root / "broken/<b>.onnx", "not a model")
     put_pipeline(root / "gives_boxes", BOXES)
     put_pipeline(root / "gives_corners", CORNERS)
     put(root / "gives_corners/redness.onnx", zoo.parse(REDNESS))
@@ -126,7 +126,7 @@ class TestModels:
     def test_a_failed_model_shows_its_reason(self, console):
         _, refusal = curl(f"{console.url}/v2/models/broken")
         reason = refusal["error"].partition("it failed to load: ")[2]
-        assert "model.onnx" in reason
+        assert "<b>.onnx" in reason
         expect(console.open("broken").card("It failed to load")).to_contain_text(reason)
         expect(console.page.get_by_role("link", name="broken")).to_contain_text("failed")
 
@@ -150,7 +150,9 @@ class TestTrying:
         (tmp_path / name).write_bytes(SEVEN)
         console.open("digits", "try").drop(SEVEN, name)
         expect(console.answer.locator(".bars .label").first).to_have_text("7")
-        expect(console.answer.get_by_role("group", name="Time")).to_contain_text(re.compile(r"queue \d.*run \d"))
+        expect(console.answer.get_by_role("group", name="Time")).to_contain_text(
+            re.compile(r"decode \d.*prepare \d.*run \d")
+        )
         assert replies_to_snippets(console, tmp_path) == (reply_to_page(console),) * 2
 
     def test_names_and_labels_stay_text(self, console, tmp_path):
@@ -161,6 +163,13 @@ class TestTrying:
         expect(console.page.locator(".columns").locator("script, img, b")).to_have_count(0)
         expect(console.page).to_have_title(f"{MARKUP} · Portico")
         assert [reply["model_name"] for reply in replies_to_snippets(console, tmp_path)] == [MARKUP] * 2
+
+    def test_errors_stay_text(self, console):
+        console.open(MARKUP, "try").type("Values of x", "[[1, 2]]")
+        console.run()
+        expect(console.answer.get_by_role("alert")).to_contain_text("<img src=x onerror=")
+        expect(console.open("broken").page.locator(".problem:visible")).to_contain_text("<b>.onnx")
+        expect(console.page.locator(".columns").locator("img, b")).to_have_count(0)
 
     @pytest.mark.parametrize("text", [AWKWARD_TEXT + SCRIPT, "é" * 70_000], ids=["awkward", "long"])
     def test_text_reaches_the_model_as_typed(self, console, tmp_path, text):
@@ -187,7 +196,7 @@ class TestTrying:
         values = np.int64([[2**63 - 1, -(2**53) - 1], [0, 7]])
         console.open("whole", "try").type("Values of x", f"\ufeff{values.tolist()} \n")
         console.run()
-        expect(console.answer).to_contain_text("-9223372036854775807, 9007199254740993, 0, -7")
+        assert console.answer.locator(".values").inner_text() == "-9223372036854775807, 9007199254740993,\n0, -7"
         np.testing.assert_array_equal(downloaded_tensor(console, "y"), -values, strict=True)
         for reply in replies_to_snippets(console, tmp_path):
             assert reply["outputs"][0]["data"] == (-values).ravel().tolist()
@@ -263,13 +272,17 @@ class TestTrying:
     def test_the_keyboard_is_enough(self, console):
         def tab_to(target):
             target.wait_for()
-            for _ in range(40):
+            for _ in range(5):  # Fewer than there are models.
                 console.page.keyboard.press("Tab")
                 if target.evaluate("(element) => element === document.activeElement"):
                     return
             pytest.fail(f"{target} cannot be reached")
 
         page = console.open("digits").page
+        page.reload()
+        console.card("Inputs").wait_for()
+        tab_to(page.get_by_role("button", name="Skip the list of models"))
+        page.keyboard.press("Enter")
         tab_to(page.get_by_role("link", name="Try it"))
         page.keyboard.press("Enter")
         tab_to(page.get_by_role("radio", name="Picture"))
@@ -327,6 +340,16 @@ def test_rates_and_percentiles_come_from_the_growth_of_each_series(console):
     assert [change[field] for field in ("answered", "p50", "p99")] == pytest.approx([50, 0.001625, 0.00485])
 
 
+def test_a_line_breaks_where_readings_were_missed(console):
+    script = """async () => {
+        const { chart } = await import("./console/chart.js");
+        const points = [[-1, 0], [0, 6], [24, 30], [30, 60]].map(([since, time]) => ({ since, time, rate: 4 }));
+        const drawn = chart({ title: "Rate", lines: [{ field: "rate", colour: 0 }], format: String }, points);
+        return drawn.querySelector("path").getAttribute("d");
+    }"""
+    assert console.page.evaluate(script) == "M0.00 20.00h0L10.00 20.00M50.00 20.00h0L100.00 20.00"
+
+
 def test_a_key_is_asked_for(browser, tmp_path):
     put(tmp_path / "keys", f"{KEY} inference model:digits\n")
     put_models(tmp_path, "double")
@@ -369,3 +392,20 @@ def test_a_lost_connection_is_said_and_what_was_typed_outlives_it(browser, tmp_p
             console.run()
             assert reply_to_page(console)["outputs"][0]["data"] == [2, 4]
             expect(console.open("double", "live").page.locator("#view")).to_contain_text("/metrics cannot be read")
+
+
+def test_a_file_past_the_limit_is_refused_rather_than_lost(browser):
+    with Server(DIGITS, "--max-request-size=1MiB") as server, closing(Console(server, browser)) as console:
+        chooser = console.open("digits", "try").page.get_by_label("A picture for pixels")
+        chooser.set_input_files({"name": "large.png", "mimeType": "image/png", "buffer": SEVEN + bytes(8 * MIB)})
+        expect(console.answer.get_by_role("alert")).to_contain_text(re.compile(r"refused \(413\).*--max-request-size"))
+
+
+@pytest.mark.parametrize(("status", "phrase"), [(502, "The request failed (502)."), (200, "A web page came in place")])
+def test_a_proxys_page_is_said_and_the_console_recovers(console, status, phrase):
+    trouble = console.page.locator("#trouble")
+    with console.page.route(
+        "**/status", lambda route: route.fulfill(status=status, content_type="text/html", body="<p>")
+    ):
+        expect(trouble).to_contain_text(phrase)
+    expect(trouble).to_be_hidden()
