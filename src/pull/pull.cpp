@@ -52,10 +52,11 @@ auto await_last_line(const python::Process& process, const python::Descriptor& o
   constexpr int glance_ms = 100;
   std::array<char, 4096> chunk{};
   std::string tail;
-  for (std::array<pollfd, 2> files{{{output.get(), POLLIN}, {process.end_descriptor(), POLLIN}}};;) {
+  // In this order, so that whenever the ending is seen, so is what was written before it.
+  for (std::array<pollfd, 2> files{{{process.end_descriptor(), POLLIN}, {output.get(), POLLIN}}};;) {
     if (give_up.stop_requested()) return std::nullopt;
     if (poll(files.data(), files.size(), glance_ms) <= 0) continue;
-    const ssize_t count = files.front().revents == 0 ? 0 : read(output.get(), chunk.data(), chunk.size());
+    const ssize_t count = files.back().revents == 0 ? 0 : read(output.get(), chunk.data(), chunk.size());
     if (count <= 0) break;
     if (tail.size() > 2 * chunk.size()) tail.erase(0, chunk.size());
     tail.append(chunk.data(), static_cast<std::size_t>(count));

@@ -10,8 +10,8 @@ namespace portico {
 struct PullSettings {
   /// An interpreter or an environment's folder. Empty for the python3 beside the program, or else on the PATH.
   std::string python;
-  Duration interval =
-      std::chrono::seconds{30};  ///< Between looks at remote repositories. Zero for none after the first.
+  /// Between looks at remote repositories. Zero for none after the first.
+  Duration interval = std::chrono::seconds{30};
 };
 
 }  // namespace portico

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 import tomllib
 import venv
@@ -17,10 +18,13 @@ from harness import MIB, PATIENCE, ROOT, assert_mentions
 from harness.hub import pull_environment
 from harness.mock_hub import MockHub
 from harness.program import BINARY, Server, run
+from harness.text_models import encoder, original_tokens, tokenizer_folder, unbatched
 from harness.triton import Client, times
+from numpy.testing import assert_allclose
 
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
 CLASSIFIER = {"architectures": ["ViTForImageClassification"], "id2label": {"0": "cat", "1": "dog"}}
+ENCODER = {"architectures": ["SomeModel"], "hidden_size": 8}
 
 
 def network(graph, **weights):
@@ -68,6 +72,15 @@ def factor(server, model):
         return client.factor(model)
 
 
+def settings_of(folder):
+    return yaml.safe_load((folder / "portico.yaml").read_text())
+
+
+def vectors_of(folder, *texts):
+    (output,) = json.loads(run("infer", folder, json.dumps(texts), "--json", env={}).stdout)["outputs"]
+    return np.reshape(output["data"], output["shape"])
+
+
 def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
 
@@ -80,9 +93,8 @@ def test_serve_pulls_a_model_once_and_then_needs_no_python_or_network(hub, env):
     offline = {"PORTICO_CACHE": env["PORTICO_CACHE"], "PATH": "/nowhere"}
     with Server("twice=hf://org/double/", env=offline) as server:
         assert factor(server, "twice") == 2
-    assert json.loads(run("infer", "hf:org/double", "[[1, 3]]", "--json", env=offline).stdout)["outputs"][0][
-        "data"
-    ] == [2, 6]
+    (output,) = json.loads(run("infer", "hf:org/double", "[[1, 3]]", "--json", env=offline).stdout)["outputs"]
+    assert output["data"] == [2, 6]
 
 
 def test_the_folder_holds_copies_and_none_of_the_repositorys_code_or_settings(hub, env, tmp_path):
@@ -91,11 +103,14 @@ def test_the_folder_holds_copies_and_none_of_the_repositorys_code_or_settings(hu
     hub.publish("org/pets", {"model.onnx": scores, "config.json": CLASSIFIER, "LICENSE": b"terms"} | unwanted)
     (folder,) = pull("hf:org/pets", "--into", tmp_path / "models", env=env)
 
-    names = [".portico-pull.json", "LICENSE", "config.json", "model.onnx", "portico.yaml"]
+    names = [".portico-pull.json", "LICENSE", "config.json", "labels.txt", "model.onnx", "portico.yaml"]
     assert files_in(tmp_path / "models") == [f"pets/{name}" for name in names]
     assert all(not path.is_symlink() and path.stat().st_nlink == 1 for path in folder.iterdir())
     assert unwanted.keys().isdisjoint(hub.downloads)
-    assert yaml.safe_load((folder / "portico.yaml").read_text())["batching"] == {"max_batch_size": 32}
+    assert settings_of(folder) == {
+        "batching": {"max_batch_size": 32},
+        "outputs": {"logits": {"labels": "labels.txt", "softmax": True}},
+    }
     best = json.loads(run("infer", folder, "[[0, 0.6931472]]", "--json").stdout)["predictions"][0][0]
     assert (best["label"], best["score"]) == ("dog", pytest.approx(2 / 3))
 
@@ -112,6 +127,55 @@ def test_rows_of_a_dynamically_quantised_model_are_never_batched(hub, env):
     hub.publish("org/small", {"model_quantized.onnx": network(graph), "config.json": CLASSIFIER})
     (model,) = json.loads(run("inspect", "hf:org/small", "--json", env=env).stdout)["models"]
     assert (model["ready"], model["batching"]["on"]) == (True, False)
+
+
+def test_a_network_that_compares_all_pairs_is_not_declared_to_keep_rows_apart(hub, env):
+    graph = """(float[N, 2] pixel_values, float[M, 2] texts) => (float[N, M] logits_per_image) {
+        columns = Transpose(texts)  logits_per_image = MatMul(pixel_values, columns) }"""
+    hub.publish("org/clip", {"model.onnx": network(graph), "config.json": {"architectures": ["CLIPModel"]}})
+    assert settings_of(*pull("hf:org/clip", env=env)) == {}
+
+
+@pytest.fixture
+def conversion(hub):
+    """The files of an embedding model that does not say how to pool. Its card names org/origin, which does."""
+    modules = [{"type": f"sentence_transformers.models.{kind}", "path": kind} for kind in ("Transformer", "Pooling")]
+    origin = {"modules.json": json.dumps(modules).encode(), "Pooling/config.json": {"pooling_mode": "cls"}}
+    hub.publish("org/origin", origin | {"config.json": ENCODER, "sentence_bert_config.json": {"max_seq_length": 6}})
+    files = {name: (tokenizer_folder() / name).read_bytes() for name in ("tokenizer.json", "tokenizer_config.json")}
+    card = b"---\r\nbase_model:\r\n- 'org/origin'\r\n---\r\n"
+    config = ENCODER | {"_name_or_path": "some/folder"}
+    return files | {"onnx/model.onnx": encoder().SerializeToString(), "config.json": config, "README.md": card}
+
+
+def test_a_conversion_pools_and_truncates_as_its_origin_does(hub, env, conversion):
+    hub.publish("org/m", conversion)
+    (folder,) = pull("hf:org/m", env=env)
+    texts = ["the cat", "the dog sat on a very good mat"]
+    expected = [row[0] for row in unbatched(folder / "model.onnx", original_tokens(texts, 6), "last_hidden_state")]
+    assert_allclose(vectors_of(folder, *texts), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("difference", [{"model.safetensors": b"1"}, {"config.json": ENCODER | {"hidden_size": 16}}])
+def test_a_model_with_its_own_weights_or_network_inherits_nothing(hub, env, conversion, difference):
+    hub.publish("org/m", conversion | difference)
+    assert settings_of(*pull("hf:org/m", env=env))["text"]["embedding"]["pooling"] == "mean"
+
+
+def test_pooling_is_not_guessed_when_its_files_are_out_of_reach(hub, env, conversion):
+    hub.publish("org/m", conversion)
+    hub.gated = {"org/origin"}
+    assert_mentions(error_of(run("pull", "hf:org/m", env=env)), "pools as org/origin does", "gated", "HF_TOKEN")
+
+    # As in a cache that an older library filled, with only the files that it needed.
+    shutil.rmtree(Path(env["HF_HOME"]) / "hub/models--org--m/trees")
+    result = run("pull", "hf:org/m", env=env | {"HF_HUB_OFFLINE": "1"})
+    assert_mentions(error_of(result), "lacks modules.json", "without HF_HUB_OFFLINE")
+
+
+def test_a_folder_that_the_first_release_pulled_still_gives_its_vectors():
+    expected = json.loads((ROOT / "tests/models/pulled.json").read_text("utf-8"))
+    assert_allclose(vectors_of(ROOT / "tests/models/pulled", *expected), list(expected.values()), atol=1e-5)
 
 
 def test_pulling_again_keeps_edits_until_the_model_changes_and_spares_other_folders(hub, env, tmp_path):
@@ -134,11 +198,13 @@ def test_pulling_again_keeps_edits_until_the_model_changes_and_spares_other_fold
     ("source", "files", "phrase"),
     [
         ("hf:double", None, "expected hf:ORG/NAME"),
+        ("https://huggingface.co/org/m/tree/main", None, "write hf:org/m"),
         ("hf:org/absent", None, "no such model"),
         ("hf:org/double@v9", None, "no branch, tag or commit 'v9'"),
         ("hf:org/double/model.py", None, "'onnx/model.onnx', 'onnx/model_q4.onnx'"),
         ("hf:org/m", {"pytorch_model.bin": b"\x80"}, "no pickles"),
         ("hf:org/m", {"encoder.onnx": b"1", "decoder.onnx": b"2"}, "add /FILE"),
+        ("hf:org/m", {"model.onnx": b"", "config.json": b"[]"}, "config.json is not a JSON object"),
         ("hf:org/m", {"model.onnx": b"<html>"}, "'model.onnx' is not a model"),
         ("hf:org/m", {"model.onnx": with_external_weights("../../escape")}, "outside its folder"),
         ("hf:org/m", {"model.onnx": with_external_weights("model.py"), "model.py": b"1234"}, "weights in 'model.py'"),
@@ -150,12 +216,12 @@ def test_pulling_again_keeps_edits_until_the_model_changes_and_spares_other_fold
 def test_what_cannot_be_pulled_gives_one_line_and_leaves_nothing(hub, env, tmp_path, source, files, phrase):
     hub.publish("org/m", files or {})
     assert_mentions(error_of(run("pull", source, env=env)), f"cannot pull '{source}'", phrase)
-    assert list((tmp_path / "cache").iterdir()) == []
+    assert list(tmp_path.glob("cache/*")) == []
     assert "model.safetensors" not in hub.downloads
 
 
 def test_a_gated_model_needs_a_token_and_stops_no_other(hub, env, models):
-    hub.token = "granted"
+    hub.gated = {"org/double"}
     with Server("hf:org/double", models["tiny"], env=env) as server:
         (line,) = (line for line in server.log.splitlines() if "error" in line)
         assert_mentions(line, "'double' cannot be served", "gated", f"{hub.url}/org/double", "HF_TOKEN")
@@ -215,6 +281,13 @@ def test_without_python_or_its_packages_the_error_gives_the_command(tmp_path, so
     assert packages_named_by(run("pull", source, env=nothing)) == EXTRAS[extra]
     venv.create(tmp_path / "bare", symlinks=True)
     assert packages_named_by(run("pull", source, "--python", tmp_path / "bare", env=nothing)) == EXTRAS[extra]
+
+
+@pytest.mark.parametrize("outdated", ["huggingface_hub-0.36.0", "openvino_tokenizers-2027.0.0.0"])
+def test_a_package_of_another_version_counts_as_missing(env, tmp_path, outdated):
+    (info := tmp_path / f"{outdated}.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: {}\nVersion: {}\n".format(*outdated.split("-")))
+    assert packages_named_by(run("pull", "hf:org/double", env=env | {"PYTHONPATH": str(tmp_path)})) == EXTRAS["hub"]
 
 
 def test_without_pytorch_the_error_gives_the_command(hub, env):

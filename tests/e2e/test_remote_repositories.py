@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import threading
+import time
 from contextlib import closing
 
 import grpc
@@ -14,7 +16,7 @@ from harness.hub import pull_environment
 from harness.models import EXPORTED
 from harness.ovms import ovms, write_config
 from harness.program import BINARY, Server, run
-from harness.s3 import S3
+from harness.s3 import s3_server
 from harness.tfserving import Grpc, model_server
 from harness.triton import LOOPBACK, Client, add_model, times
 
@@ -50,6 +52,13 @@ def store(tmp_path):
     return store
 
 
+@pytest.fixture
+def closed_endpoint():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
 def factor(server, model):
     with Client(server, "http") as client:
         return client.factor(model) if client.is_model_ready(model) else None
@@ -81,6 +90,19 @@ def test_a_pull_touches_only_the_versions_that_changed(store, env, tmp_path):
     after = pull()
     assert [str(path) for path in after if after[path] != before[path]] == ["m/2/model.onnx"]
     assert (tmp_path / "copy/store/m/2/model.onnx").read_bytes() == (store.path / "m/2/model.onnx").read_bytes()
+
+
+def test_a_version_waits_for_the_settings_that_arrive_beside_it(store, env, tmp_path):
+    command = [BINARY, "pull", store.url, "--into", tmp_path / "copy"]
+    store.add("other", 3)
+    (store.path / "m/1/model.onnx").touch()
+    (labels := store.path / "m/labels.txt").write_text("first")
+    with subprocess.Popen(command, env=env) as pull:
+        while pull.poll() is None:
+            os.utime(labels, (time.time(), time.time()))
+            time.sleep(0.05)
+    assert (pull.returncode, os.listdir(tmp_path / "copy/store/other")) == (0, ["1"])
+    assert not (tmp_path / "copy/store/m").exists()
 
 
 def test_a_start_takes_what_is_new_or_else_the_last_copy(store, env):
@@ -129,8 +151,7 @@ class TestS3:
     @pytest.fixture(scope="class")
     @classmethod
     def s3(cls, tmp_path_factory):
-        with closing(S3(tmp_path_factory.mktemp("s3"))) as s3:
-            s3.wait_until_ready()
+        with s3_server(tmp_path_factory.mktemp("s3")) as s3:
             yield s3
 
     @pytest.fixture
@@ -179,10 +200,10 @@ class TestS3:
         s3.call("clear_multipart_uploads", "models")
         assert versions() == ["1", "2", "3"]
 
-    def test_ovms_takes_its_endpoint_from_its_own_variable(self, s3, env):
+    def test_ovms_takes_its_endpoint_from_its_own_variable(self, s3, env, closed_endpoint):
         for name in ("model.xml", "model.bin"):
             s3.call("put_file", str(EXPORTED / name), f"models/ovms/1/{name}")
-        variables = env | {"S3_ENDPOINT": env["AWS_ENDPOINT_URL"], "AWS_ENDPOINT_URL": "http://127.0.0.1:9"}
+        variables = env | {"S3_ENDPOINT": env["AWS_ENDPOINT_URL"], "AWS_ENDPOINT_URL": closed_endpoint}
         with ovms("--model_name=m", "--model_path=s3://models/ovms", env=variables) as server:
             assert "openvino" in server.summary
 
@@ -191,9 +212,15 @@ class TestS3:
         [
             ("s3://absent/m", {}, "bucket does not exist"),
             ("s3://models/m", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "check the credentials"),
+            ("s3://models/m", {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, "there are no credentials"),
         ],
     )
     def test_a_failure_gives_one_line(self, env, url, variables, phrase):
         result = run("pull", url, env=env | variables)
         assert (result.returncode, result.stderr.count("\n")) == (1, 1)
         assert phrase in result.stderr
+
+    def test_a_store_that_is_down_gives_one_line(self, env, closed_endpoint):
+        result = run("pull", "s3://models/m", env=env | {"AWS_ENDPOINT_URL": closed_endpoint, "AWS_MAX_ATTEMPTS": "1"})
+        assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+        assert_mentions(result.stderr, closed_endpoint, "check its address and the connection")

@@ -9,7 +9,7 @@ from harness import ROOT
 from harness.hub import pulled
 
 sys.path.append(str(ROOT / "python"))
-from portico.pull import text
+from portico.pull import classes, embedding, text
 from portico.pull.errors import PullError
 from portico.pull.graph import Graph
 
@@ -20,6 +20,7 @@ def repository(folder, kinds=("Transformer", "Pooling"), pooling=None, **others)
     modules = [{"type": f"sentence_transformers.models.{kind}", "path": f"1_{kind}"} for kind in kinds]
     files = {"config": CONFIG, "modules": modules, "1_Pooling/config": pooling or {"pooling_mode": "mean"}} | others
     (folder / "1_Pooling").mkdir(parents=True)
+    (folder / "vocab.txt").touch()
     for name, content in files.items():
         (folder / f"{name}.json").write_text(json.dumps(content))
     return folder
@@ -39,7 +40,7 @@ def prepare(folder, inputs=("input_ids",), output="last_hidden_state"):
     ],
 )
 def test_pooling(tmp_path, pooling, expected):
-    settings = text.embedding_settings(repository(tmp_path, pooling=pooling), "last_hidden_state")
+    settings = embedding.embedding_settings(repository(tmp_path, pooling=pooling), "last_hidden_state")
     assert settings == {"output": "last_hidden_state", "pooling": expected, "normalize": False}
 
 
@@ -51,6 +52,7 @@ def test_pooling(tmp_path, pooling, expected):
         ({"pooling": {"pooling_mode_cls_token": True, "pooling_mode_max_tokens": True}}, "cls_token and max_tokens"),
         ({"config_sentence_transformers": {"prompts": {"q": "query: "}, "default_prompt_name": "q"}}, "a prompt"),
         ({"sentence_bert_config": {"query_length": 32}}, "'query_length'"),
+        ({"modules": {"0": "Transformer"}}, "modules.json is not a JSON array"),
     ],
 )
 def test_what_would_change_the_vectors_is_refused(tmp_path, files, phrase):
@@ -63,17 +65,37 @@ def test_other_models_get_no_text_settings(tmp_path):
     assert prepare(tmp_path, inputs=["input_ids", "pixel_values"]) == {}
 
 
-@pytest.mark.parametrize(("hidden_size", "is_followed"), [(8, True), (16, False)])
-def test_a_conversion_inherits_only_from_the_same_network(tmp_path, hidden_size, is_followed):
-    origin = repository(tmp_path / "origin")
-    config = CONFIG | {"_name_or_path": "a/b", "hidden_size": hidden_size}
-    assert text.find_modules(tmp_path, config, {"a/b": origin}.get) == (origin if is_followed else tmp_path)
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({"architectures": ["BertModel"]}, "mean"),
+        ({"architectures": ["Qwen3ForCausalLM"]}, "last"),
+        ({"architectures": ["Qwen3ForCausalLM"], "is_causal": False}, "mean"),
+    ],
+)
+def test_the_default_pooling_is_that_of_sentence_transformers(tmp_path, config, expected):
+    home = repository(tmp_path, kinds=(), config=config)
+    assert embedding.embedding_settings(home, "last_hidden_state")["pooling"] == expected
 
 
-def test_labels_and_softmax():
-    assert text.score_settings({"id2label": {"1": "yes", "0": "no"}}) == {"labels": ["no", "yes"], "softmax": True}
-    assert text.score_settings({"id2label": {"0": "LABEL_0"}}) == {}
-    assert text.score_settings({"problem_type": "multi_label_classification"}) == {}
+def test_an_old_model_names_its_settings_after_its_network(tmp_path):
+    home = repository(tmp_path, sentence_roberta_config={"max_seq_length": 75})
+    assert embedding.reading_settings(home) == {"max_seq_length": 75}
+
+
+def test_labels_keep_their_order_and_a_line_each(tmp_path):
+    config = {"id2label": {"10": "très\nbien", **{str(index): "" for index in range(1, 10)}, "0": "no"}}
+    assert classes.prepare_classes(config, tmp_path) == {"labels": "labels.txt", "softmax": True}
+    lines = (tmp_path / "labels.txt").read_text("utf-8").splitlines()
+    assert lines == ["no", *(f"LABEL_{index}" for index in range(1, 10)), "très bien"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [{"id2label": {"0": "LABEL_0"}}, {"num_labels": 1}, {"problem_type": "multi_label_classification"}],
+)
+def test_only_rival_classes_get_a_softmax(tmp_path, config):
+    assert classes.prepare_classes(config, tmp_path) == {"softmax": False}
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import progress
 from .errors import PullError, first_line
+from .snapshot import Settings, architecture_of
 
 # By the end of the architecture's name: the class that loads it, and the outputs to keep.
 HEADS = {
@@ -18,13 +19,7 @@ HEADS = {
 SAFELY = {"trust_remote_code": False, "local_files_only": True}
 
 
-def architecture_of(config: dict[str, Any]) -> str:
-    if "pretrained_cfg" in config:
-        return "TimmWrapperForImageClassification"
-    return str(next(iter(config.get("architectures") or []), ""))
-
-
-def choose_head(config: dict[str, Any]) -> tuple[str, list[str]]:
+def choose_head(config: Settings) -> tuple[str, list[str]]:
     """Refuses what cannot be exported, before its weights are fetched."""
     architecture = architecture_of(config)
     head = next((head for ending, head in HEADS.items() if architecture.endswith(ending)), None)
@@ -36,7 +31,7 @@ def choose_head(config: dict[str, Any]) -> tuple[str, list[str]]:
         problem = f"Portico exports encoders and classifiers, not {architecture or 'a model of unknown architecture'}"
     else:
         return head
-    raise PullError(f"{problem}; choose a repository with an ONNX file, or export it yourself")
+    raise PullError(f"{problem}; name an ONNX file of it, as in hf:ORG/NAME/FILE, or export one yourself")
 
 
 def load(snapshot: Path, class_name: str) -> Any:
@@ -94,12 +89,14 @@ def write_onnx(model: Any, inputs: dict[str, Any], free: dict[int, str], outputs
     program.save(file)
 
 
-def export(snapshot: Path, config: dict[str, Any], file: Path) -> None:
+def export(snapshot: Path, config: Settings, file: Path) -> dict[int, str]:
+    """Returns the labels, which for timm's models only that library knows."""
     class_name, outputs = choose_head(config)
     progress.say("Exporting to ONNX")
     try:
         model = load(snapshot, class_name)
         write_onnx(model, *sample_inputs(snapshot, model), outputs, file)
+        return dict(model.config.id2label or {})
     except PullError:
         raise
     except Exception as error:

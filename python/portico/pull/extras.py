@@ -1,24 +1,34 @@
 """The optional packages. pyproject.toml has the same lists."""
 
-import importlib.util
+import importlib.metadata
+import re
 import shlex
 import sys
 
 from .errors import MissingPackages
 
-# Each requirement, by the module that it brings. A converted tokenizer must suit the program's own OpenVINO.
-HUB = {
-    "huggingface_hub": "huggingface-hub>=2.8",
-    "onnx": "onnx",
-    "openvino_tokenizers": "openvino-tokenizers[transformers]==2026.4.1.0",
-    "transformers": "transformers>=5",
-}
-S3 = {"s3fs": "s3fs", "tqdm": "tqdm"}
-EXPORT = {"onnxscript": "onnxscript", "timm": "timm", "torch": "torch>=2.13"}
-OTHER_STORES = {"fsspec": "fsspec", "tqdm": "tqdm"}
+# A converted tokenizer must suit the program's own OpenVINO.
+HUB = ["huggingface-hub>=2.8", "onnx", "openvino-tokenizers[transformers]==2026.4.1.0", "transformers>=5"]
+EXPORT = ["onnxscript", "timm", "torch>=2.13"]
+S3 = ["s3fs", "tqdm"]
+OTHER_STORES = ["fsspec", "tqdm"]
 
 
-def require(packages: dict[str, str], reason: str = "it needs more Python packages") -> None:
-    if not all(map(importlib.util.find_spec, packages)):
-        command = shlex.join([sys.executable, "-m", "pip", "install", *packages.values()])
-        raise MissingPackages(f"{reason}; run: {command}")
+def numbers_of(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def is_met(requirement: str) -> bool:
+    name, _, wanted = re.sub(r"\[\w+\]|>", "", requirement).partition("=")
+    try:
+        version = numbers_of(importlib.metadata.version(name))
+    except importlib.metadata.PackageNotFoundError:
+        return False
+    return version == numbers_of(wanted) if "==" in requirement else version >= numbers_of(wanted)
+
+
+def require(
+    packages: list[str], reason: str = "it needs Python packages that are missing or of other versions"
+) -> None:
+    if not all(map(is_met, packages)):
+        raise MissingPackages(f"{reason}; run: {shlex.join([sys.executable, '-m', 'pip', 'install', *packages])}")

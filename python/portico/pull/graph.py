@@ -11,6 +11,8 @@ from .errors import PullError, first_line
 # These choose one scale for a whole batch, so a row's answer depends on its neighbours.
 DYNAMIC_QUANTIZERS = {"DynamicQuantizeLinear", "DynamicQuantizeLSTM", "DynamicQuantizeMatMul", "QAttention"}
 
+TOKEN_INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
+
 
 @dataclass
 class Graph:
@@ -19,6 +21,10 @@ class Graph:
     weights: set[str]  # Other files that it needs, relative to its folder.
     takes_rows: bool  # The first size of every input and output is free.
     is_dynamically_quantized: bool
+
+    def takes_one_thing(self) -> bool:
+        """With what goes with it, such as a mask. A network that takes two, as CLIP does, may compare all pairs."""
+        return len(set(self.inputs) - {"attention_mask", "token_type_ids", "position_ids", "pixel_mask"}) == 1
 
 
 def read_graph(file: Path) -> Graph:

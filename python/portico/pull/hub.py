@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,13 +16,11 @@ from . import progress
 from .destination import check_name
 from .errors import PullError, causes_of, first_line, full_disk, means_full_disk
 
-# What describes a model. None of it is code, and none is read as Portico's settings.
-DESCRIPTIONS = ("*.json", "*.txt", "*.model", "README.md", "LICENSE*", "*/config.json")
-LARGEST_DESCRIPTION = 64 << 20
+LARGEST_SMALL_FILE = 64 << 20
 
 
-class NotOffered(PullError):
-    """The hub has answered, and has no such repository for this user."""
+class NoSuchModel(PullError):
+    """The hub has answered so. It says the same of a private one."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +42,13 @@ def explain(error: BaseException, address: Address) -> PullError | None:
     match error:
         case errors.GatedRepoError():
             page = f"{constants.ENDPOINT}/{address.repository}"
-            return NotOffered(f"the model is gated; ask for access at {page}, then {log_in}")
+            return PullError(f"the model is gated; ask for access at {page}, then {log_in}")
         case errors.RepositoryNotFoundError() | errors.HFValidationError():
-            return NotOffered(f"the hub has no such model; check its name, or if it is private, {log_in}")
+            return NoSuchModel(f"the hub has no such model; check its name, or if it is private, {log_in}")
         case errors.RevisionNotFoundError():
             return PullError(f"the model has no branch, tag or commit {address.revision!r}")
         case errors.HfHubHTTPError(response=response) if response.status_code in (401, 403, 404):
-            return NotOffered(f"the hub refuses it with status {response.status_code}; check its name, or {log_in}")
+            return PullError(f"the hub refuses it with status {response.status_code}; check its name, or {log_in}")
         case errors.HfHubHTTPError(response=response):
             return PullError(f"the hub answered with status {response.status_code}; pull again later")
         case errors.OfflineModeIsEnabled():
@@ -70,7 +68,10 @@ def explaining_errors(address: Address) -> Iterator[None]:
         for cause in causes_of(error):
             if explained := explain(cause, address):
                 raise explained from error
-        raise
+        if isinstance(error, OSError) and error.filename:
+            raise
+        # Large files come by way of a library that has no types of error.
+        raise PullError(f"the download failed ({first_line(error)}); check the connection, and pull again") from error
 
 
 class Repository:
@@ -83,12 +84,14 @@ class Repository:
             found = snapshot_download(address.repository, revision=address.revision, allow_patterns="config.json")
         snapshot = Path(found)
         self.commit = snapshot.name
+        self.is_fully_listed = True
         try:
             tree = get_cached_repo_tree(address.repository, revision=self.commit)
             self.sizes: dict[str, int] = {file.path: file.size for file in tree}
         except errors.CachedRepoTreeNotFoundError:  # Another program filled the cache, perhaps only in part.
             if not constants.HF_HUB_OFFLINE:
                 raise PullError("the hub does not list its files; to take its cache's, set HF_HUB_OFFLINE=1") from None
+            self.is_fully_listed = False
             files = filter(Path.is_file, snapshot.rglob("*"))
             self.sizes = {str(file.relative_to(snapshot)): file.stat().st_size for file in files}
 
@@ -102,10 +105,10 @@ class Repository:
             bar = progress.bar_class(name)
             return Path(hf_hub_download(self.address.repository, name, revision=self.commit, tqdm_class=bar))
 
-    def descriptions(self, home: str = "") -> list[str]:
-        """The small files that describe the model in the folder `home`, which is empty or ends in a slash."""
-        small = (name for name, size in self.sizes.items() if size <= LARGEST_DESCRIPTION and name.startswith(home))
-        return [name for name in small if is_description(name.removeprefix(home))]
+    def small_files(self, patterns: Collection[str], home: str = "") -> list[str]:
+        """Those that match within the folder `home`, which is empty or ends in a slash."""
+        small = (name for name, size in self.sizes.items() if size <= LARGEST_SMALL_FILE and name.startswith(home))
+        return [name for name in small if matches(name.removeprefix(home), patterns)]
 
     def gather(self, names: Iterable[str], folder: Path, home: str = "") -> Path:
         """Links just these files into `folder`, so that a library which is shown it can open no other."""
@@ -117,5 +120,5 @@ class Repository:
         return folder
 
 
-def is_description(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) and name.count("/") == pattern.count("/") for pattern in DESCRIPTIONS)
+def matches(name: str, patterns: Collection[str]) -> bool:
+    return any(fnmatchcase(name, pattern) and name.count("/") == pattern.count("/") for pattern in patterns)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
+from posixpath import basename, dirname
 
 from . import progress
 from .destination import Destination
@@ -90,8 +91,12 @@ class Update:
             time.sleep(max(0, self.seen_at + QUIET - time.monotonic()))
         # In this order, so that an upload which ends meanwhile shows in one or the other.
         arriving = {name: "" for name, begun in self.store.uploads().items() if self.is_under_way(name, begun)}
-        now = self.split(marks_of(self.store.entries()) | arriving)
-        return {part for part in self.changed if now.get(part) != self.wanted.get(part)}
+        before, after = marks_of(self.entries), marks_of(self.store.entries())
+        now = self.split(after | arriving)
+        # A version would give other answers without the settings and labels that are arriving beside its folder.
+        busy_folders = {dirname(name) for name in before | after if before.get(name) != after.get(name)}
+        waiting = {part for part in self.wanted if basename(part).isdecimal() and dirname(part) in busy_folders}
+        return {part for part in self.changed if part in waiting or now.get(part) != self.wanted.get(part)}
 
     def is_under_way(self, name: str, begun: datetime | None) -> bool:
         """A store also lists the uploads that were abandoned."""

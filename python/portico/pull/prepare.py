@@ -1,27 +1,29 @@
 """Turns a hub repository into a model folder: one model file, and the settings that make it answer as at home."""
 
-import json
 import re
 import shutil
-import uuid
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import yaml
 
 from . import extras, progress
+from .classes import is_classifier, prepare_classes
 from .destination import Destination, check_name
 from .errors import PullError
-from .export import architecture_of, choose_head, export
+from .export import choose_head, export
 from .graph import Graph, read_graph
-from .hub import Address, NotOffered, Repository
-from .text import has_tokenizer, prepare_text
+from .hub import Address, Repository
+from .origin import find_origin
+from .snapshot import Settings, architecture_of, read_config
+from .text import prepare_text
 
 USUAL_FILES = ("onnx/model.onnx", "model.onnx", "openvino/openvino_model.xml", "openvino_model.xml")
 SAFETENSORS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 
-# The server reads image settings and labels from the first two.
+# What describes a model. None of it is code, and none is read as Portico's settings.
+DESCRIPTIONS = ("*.json", "*.txt", "*.model", "README.md", "LICENSE*", "*/config.json")
+# The server reads image settings from the first two, and rounds as the library that wrote them does.
 KEPT_FILES = ("config.json", "preprocessor_config.json", "README.md", "LICENSE*")
 MAX_BATCH_SIZE = 32
 
@@ -66,43 +68,44 @@ def copy_model(repository: Repository, name: str, folder: Path) -> Graph:
     return graph
 
 
-def export_model(repository: Repository, snapshot: Path, folder: Path) -> Graph:
-    config = read_config(snapshot)
+def export_model(repository: Repository, snapshot: Path, folder: Path, config: Settings) -> Graph:
+    """Completes `config` with the labels that Transformers finds for it."""
     choose_head(config)
     extras.require(extras.EXPORT, "it has only safetensors, and exporting them needs PyTorch")
     repository.gather(filter(SAFETENSORS.fullmatch, repository.sizes), snapshot)
     file = folder / "model.onnx"
-    export(snapshot, config, file)
+    config["id2label"] = export(snapshot, config, file)
     return read_graph(file)
 
 
-def read_config(snapshot: Path) -> dict[str, Any]:
-    file = snapshot / "config.json"
-    try:
-        return dict(json.loads(file.read_bytes())) if file.exists() else {}
-    except (TypeError, ValueError) as error:
-        raise PullError(f"its config.json is not a JSON object ({error})") from error
-
-
-def describe_other(scratch: Path, name: str) -> Path | None:
-    try:
-        other = Repository(Address(name))
-        return other.gather(other.descriptions(), scratch / uuid.uuid4().hex)
-    except NotOffered:
-        return None
-
-
-def common_settings(config: dict[str, Any], graph: Graph) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    architecture = architecture_of(config)
+def batching_settings(config: Settings, graph: Graph) -> Settings:
+    """Where none are given, the server batches if the graph proves that to be safe."""
     if graph.is_dynamically_quantized:
-        settings["batching"] = "off"
-    elif architecture and graph.takes_rows:  # Transformers' networks keep rows apart.
-        settings["batching"] = {"max_batch_size": MAX_BATCH_SIZE}
-    picks_one = config.get("problem_type") in (None, "single_label_classification") and config.get("num_classes") != 1
-    if "ForImageClassification" in architecture and "logits" in graph.outputs and picks_one:
-        settings["outputs"] = {"logits": {"softmax": len(config.get("id2label", ())) != 1}}
-    return settings
+        return {"batching": "off"}
+    if architecture_of(config) and graph.takes_rows and graph.takes_one_thing():
+        return {"batching": {"max_batch_size": MAX_BATCH_SIZE}}  # Transformers' networks keep rows apart.
+    return {}
+
+
+def prepare(repository: Repository, name: str, scratch: Path) -> Path:
+    home, folder = home_of(name), scratch / "model"
+    snapshot = repository.gather(repository.small_files(DESCRIPTIONS, home), scratch / "snapshot", home)
+    config = read_config(snapshot)
+    folder.mkdir()
+    if is_model_file(name, repository):
+        graph = copy_model(repository, name, folder)
+    else:
+        graph = export_model(repository, snapshot, folder, config)
+    for kept in (path for pattern in KEPT_FILES for path in snapshot.glob(pattern) if path.is_file()):
+        shutil.copyfile(kept, folder / kept.name)
+
+    settings = batching_settings(config, graph)
+    if "input_ids" in graph.inputs:
+        settings |= prepare_text(snapshot, folder, graph, partial(find_origin, repository, snapshot))
+    if is_classifier(config, graph):
+        settings["outputs"] = {"logits": prepare_classes(config, folder)}
+    (folder / "portico.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), "utf-8")
+    return folder
 
 
 def pull_model(destination: Destination) -> None:
@@ -111,19 +114,6 @@ def pull_model(destination: Destination) -> None:
         return
     name = choose_file(repository)
     progress.say(f"Pulling {destination.source} at commit {repository.commit[:12]}")
-    home, folder = home_of(name), destination.scratch / "model"
-    snapshot = repository.gather(repository.descriptions(home), destination.scratch / "snapshot", home)
-    folder.mkdir()
-    is_ready_made = is_model_file(name, repository)
-    graph = copy_model(repository, name, folder) if is_ready_made else export_model(repository, snapshot, folder)
-
-    for kept in (path for pattern in KEPT_FILES for path in snapshot.glob(pattern) if path.is_file()):
-        shutil.copyfile(kept, folder / kept.name)
-    settings = common_settings(read_config(snapshot), graph)
-    if has_tokenizer(snapshot):
-        # Only a conversion inherits its origin's settings. One with weights of its own may have been trained further.
-        find_origin = partial(describe_other, destination.scratch) if is_ready_made else None
-        settings |= prepare_text(snapshot, folder, graph, find_origin)
-    (folder / "portico.yaml").write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None), "utf-8")
+    folder = prepare(repository, name, destination.scratch)
     destination.write_record(folder, commit=repository.commit, file=name)
     destination.put(folder)

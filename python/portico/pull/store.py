@@ -55,7 +55,9 @@ def explaining_errors() -> Iterator[None]:
             raise PullError(f"there are no credentials for it; {remedy}") from error
         if isinstance(error, PermissionError):
             raise PullError(f"access is denied ({first_line(error)}); check the credentials") from error
-        raise PullError(f"the store cannot be read ({first_line(error)})") from error
+        raise PullError(
+            f"the store cannot be read ({first_line(error)}); check its address and the connection"
+        ) from error
 
 
 class Store:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import subprocess
 from pathlib import Path
 
@@ -13,12 +14,17 @@ from harness.environments import interpreter
 from harness.program import BINARY, environment
 
 PULLER = ROOT / "python/portico/pull"
+NO_AWS = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull, "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 def pull_environment(cache, export=False, **variables):
     """For commands that name a remote source. Call it from a fixture, since it may install packages."""
     python = interpreter("pull-export" if export else "pull")
-    return environment(PORTICO_CACHE=str(cache), PORTICO_PULL_PYTHON=str(python)) | variables
+    # The user's own stores and credentials stay out of reach.
+    inherited = {
+        name: value for name, value in environment().items() if not name.startswith(("AWS_", "S3_", "FSSPEC_"))
+    }
+    return inherited | NO_AWS | {"PORTICO_CACHE": str(cache), "PORTICO_PULL_PYTHON": str(python)} | variables
 
 
 @functools.cache

@@ -22,7 +22,7 @@ class MockHub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.revisions = {}  # The commit of each model's name and revision.
         self.commits = {}  # The files of each.
-        self.token = None  # If set, every model is gated.
+        self.gated = set()  # The models that need the token "granted".
         self.drops = self.stalls = False  # What becomes of the download of an ONNX file.
         self.has_stalled, self.resume = threading.Event(), threading.Event()
         self.downloads = []
@@ -67,7 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         if verb == "tree":
             tree = [{"type": "file", "path": at, "size": len(each), "oid": digest(each)} for at, each in files.items()]
             return self.reply(200, json.dumps(tree).encode())
-        if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
+        if name in hub.gated and self.headers["Authorization"] != "Bearer granted":
             return self.reply(401, X_Error_Code="GatedRepo")
         return self.send_file(path, files[path], commit)
 

@@ -2,46 +2,55 @@
 
 import json
 import subprocess
+from contextlib import contextmanager
 
-from harness import PATIENCE, eventually
+from harness.daemon import daemon
 from harness.environments import interpreter, programs
-from harness.program import environment, free_ports
+from harness.hub import pull_environment
+from harness.program import free_ports
 
 PORT_FLAGS = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
 
 
+@contextmanager
+def s3_server(folder):
+    """It has the bucket `models`."""
+    ports = dict(zip(PORT_FLAGS, free_ports(len(PORT_FLAGS)), strict=True))
+    user = {"name": "tester", "credentials": [{"accessKey": "tester", "secretKey": "dummy"}], "actions": ["Admin"]}
+    (folder / "users.json").write_text(json.dumps({"identities": [user]}))
+    command = [programs("s3") / "weed", "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/users.json"]
+    command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]
+    command += ["-master.volumeSizeLimitMB=16", "-volume.max=64", "-volume.minFreeSpace=1MiB"]
+    command += [f"-{flag}={port}" for flag, port in ports.items()]
+    s3 = S3(f"127.0.0.1:{ports['s3.port']}", folder)
+    with s3.process, daemon(command, folder, s3.make_bucket):
+        yield s3
+
+
 class S3:
-    def __init__(self, folder):
-        self.ports = dict(zip(PORT_FLAGS, free_ports(len(PORT_FLAGS)), strict=True))
-        self.address = f"127.0.0.1:{self.ports['s3.port']}"
+    """A client, in the interpreter that has s3fs."""
+
+    def __init__(self, address, folder):
+        self.address = address
         self.variables = {
-            "AWS_ENDPOINT_URL": f"http://{self.address}",
+            "AWS_ENDPOINT_URL": f"http://{address}",
             "AWS_ACCESS_KEY_ID": "tester",
             "AWS_SECRET_ACCESS_KEY": "dummy",
-            "AWS_EC2_METADATA_DISABLED": "true",
         }
-        user = {"name": "tester", "credentials": [{"accessKey": "tester", "secretKey": "dummy"}], "actions": ["Admin"]}
-        (folder / "users.json").write_text(json.dumps({"identities": [user]}))
-        command = [programs("s3") / "weed", "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/users.json"]
-        command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]
-        command += ["-master.volumeSizeLimitMB=16", "-volume.max=64", "-volume.minFreeSpace=1MiB"]
-        command += [f"-{flag}={port}" for flag, port in self.ports.items()]
-        with (folder / "log").open("w") as log:
-            self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        self._client = subprocess.Popen(
+        self.process = subprocess.Popen(
             [interpreter("pull"), "-u", "-c", CLIENT],
-            env=environment(**self.variables),
+            env=pull_environment(folder, **self.variables),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
         )
 
-    def wait_until_ready(self):
-        eventually(lambda: self._call("mkdirs", "models", True) == "ok")
+    def make_bucket(self):
+        return self._call("mkdirs", "models", True) == "ok"
 
     def _call(self, *call):
-        print(repr(call), file=self._client.stdin, flush=True)
-        return self._client.stdout.readline().strip()
+        print(repr(call), file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().strip()
 
     def call(self, method, *arguments):
         """A method of s3fs."""
@@ -50,12 +59,6 @@ class S3:
     def upload(self, folder, path):
         for file in sorted(filter(lambda each: each.is_file(), folder.rglob("*"))):
             self.call("put_file", str(file), f"{path}/{file.relative_to(folder)}")
-
-    def close(self):
-        for process in (self._client, self.process):
-            with process:
-                process.kill()
-                process.wait(PATIENCE)
 
 
 CLIENT = """
