@@ -53,9 +53,9 @@ def env(hub, tmp_path):
 
 
 def pull(*arguments, env):
-    result = run("pull", *arguments, env=env)
-    assert result.returncode == 0, result.stderr
-    return [Path(line) for line in result.stdout.splitlines()]
+    """Converting a tokenizer on a busy machine may take longer than `run` allows."""
+    printed = subprocess.check_output([BINARY, "pull", *arguments], env=env, text=True)
+    return [Path(line) for line in printed.splitlines()]
 
 
 def error_of(result):

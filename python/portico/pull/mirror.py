@@ -105,6 +105,11 @@ class Update:
         written = self.entries[name].written if name in self.entries else None
         return begun.timestamp() >= max(written or 0, time.time() - LONGEST_UPLOAD)
 
+    def leave_out(self, part: str) -> None:
+        shutil.rmtree(self.draft / part, ignore_errors=True)
+        (self.draft / part).unlink(missing_ok=True)
+        remove_empty_parents(self.draft, part)  # Or the server would report a model with no versions.
+
     def apply(self, parts: set[str]) -> None:
         destination = self.destination
         files = {name: mark for part, marks in self.old.items() if part not in parts for name, mark in marks.items()}
@@ -143,8 +148,7 @@ def pull_tree(destination: Destination) -> None:
         unsettled = update.unsettled_parts()
         for part in sorted(unsettled):
             progress.say(f"Leaving out {progress.printable(part or destination.source)}, which is still changing")
-            shutil.rmtree(update.draft / part, ignore_errors=True)
-            (update.draft / part).unlink(missing_ok=True)
+            update.leave_out(part)
         if settled := update.changed - unsettled:
             update.apply(settled)
         if destination.record:
