@@ -1,5 +1,6 @@
 """What `./dev package` makes works away from the checkout and its toolchain."""
 
+import json
 import os
 import re
 import shutil
@@ -74,6 +75,13 @@ def test_it_serves_with_only_its_own_libraries_and_glibc(prefix, engine):
     assert outputs["probabilities"].argmax() == 7
     assert engine in server.summary
     assert [path for path in libraries if not path.startswith(str(prefix)) and not GLIBC.search(path)] == []
+
+
+def test_it_tokenises_for_a_pulled_folder_with_no_python(prefix):
+    folder, text = ROOT / "tests/models/pulled", "The CAT, sat!"
+    (output,) = json.loads(call(prefix / "bin/portico", "infer", folder, text, "--json", env={}))["outputs"]
+    expected = json.loads(folder.with_suffix(".json").read_text("utf-8"))[text]
+    assert output["data"] == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_wheel_has_extras_and_pulls_with_its_environments_python(from_wheel, tmp_path):
