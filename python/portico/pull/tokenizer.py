@@ -117,6 +117,13 @@ class Parser(TransformersTokenizerPipelineParser):  # type: ignore[misc]
         else:
             super().pre_tokenization()
 
+    def parse_pre_tokenization_step(self, step: dict[str, Any]) -> None:
+        super().parse_pre_tokenization_step(step)
+        if step["type"] == "Metaspace" and step.get("split"):
+            # The stock split loses a mark that another follows.
+            mark, split = step["replacement"], self.pipeline[-1]
+            split.split_pattern, split.behaviour = f"{mark}[^{mark}]*", "isolate"
+
     def split_as_bert(self) -> None:
         alone = self.set_apart + bert_punctuation()
         model = self.tokenizer_json["model"]
