@@ -265,7 +265,7 @@ def test_a_key_reaches_only_its_own_models(root, tmp_path):
         for name in "plain", "org/plain":
             with pytest.raises(openai.PermissionDeniedError):
                 api.embeddings.create(model=name, input="x")
-        with pytest.raises(openai.BadRequestError, match="are 'unit'$"):
+        with pytest.raises(openai.BadRequestError, match=r"are 'unit'$"):
             api.embeddings.create(model=None, input="x")
         with pytest.raises(openai.AuthenticationError):
             api.with_options(api_key="another").embeddings.create(model="unit", input="x")

@@ -5,22 +5,24 @@ import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import huggingface_hub
 import numpy as np
 import openai
 import pytest
-import tokenizers
 from harness import PATIENCE
 from harness.environments import interpreter
 from harness.http1 import Http1
 from harness.hub import pulled
 from harness.models import reference
 from harness.program import Server
+from harness.text_models import original_tokens
 
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 LEAST_COSINE = 0.9999
+MAX_LENGTH = 256  # As sentence-transformers has it.
 
 PROSE = """the ferry left before dawn and by noon its passengers had seen whales gulls a lighthouse and very little
 else while prices in Oslo rose 3.5% although nobody at the bank could say why so they baked bread instead"""
@@ -50,7 +52,7 @@ def sentences():
     return ODD + [" ".join(draw.choices(PROSE.split(), k=draw.choice([1, 4, 9, 20, 45, 90]))) for _ in range(28)]
 
 
-TEXTS = sentences()
+TEXTS = [*sentences(), PROSE * 10]
 
 
 @pytest.fixture(scope="module")
@@ -67,10 +69,8 @@ def api(server):
 
 @pytest.fixture(scope="module")
 def ids(server):
-    tokenizer = tokenizers.Tokenizer.from_file(huggingface_hub.hf_hub_download(EMBEDDER, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return [list(tokenizer.encode(text).ids) for text in TEXTS]
+    folder = Path(huggingface_hub.hf_hub_download(EMBEDDER, "tokenizer.json")).parent
+    return [ids for ids, _ in original_tokens(TEXTS, MAX_LENGTH, folder)]
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +121,7 @@ def test_concurrent_callers_with_texts_of_mixed_length(api, expected):
 class TestAgainstTransformers:
     QUERY = "How much did prices rise in Oslo?"
     DOCUMENTS = ("They baked bread.", "Prices in Oslo rose by 3.5% last year.", "", PROSE * 20, *ODD[2:])
-    LONG = PROSE * 10
+    SOME_TEXTS = (*TEXTS[:8], TEXTS[-1])
 
     @pytest.fixture(scope="class")
     def reranker(self):
@@ -130,12 +130,12 @@ class TestAgainstTransformers:
 
     @pytest.fixture(scope="class")
     def originals(self, reranker):
-        given = json.dumps([[*TEXTS[:8], self.LONG], self.QUERY, self.DOCUMENTS])
+        given = json.dumps([self.SOME_TEXTS, self.QUERY, self.DOCUMENTS])
         command = [interpreter("pull-export"), "-c", TRANSFORMERS, RERANKER]
         return json.loads(subprocess.check_output(command, input=given, text=True))
 
     def test_embeddings(self, api, originals):
-        assert_alike(api.embeddings.create(model=EMBEDDER, input=[*TEXTS[:8], self.LONG]), originals[0])
+        assert_alike(api.embeddings.create(model=EMBEDDER, input=self.SOME_TEXTS), originals[0])
 
     def test_rerank(self, reranker, originals):
         body = json.dumps({"model": RERANKER, "query": self.QUERY, "documents": self.DOCUMENTS})

@@ -71,7 +71,8 @@ def test_long_texts_keep_their_start(check):
 
 
 def test_pairs_lose_tokens_from_the_longer_text(check):
-    counts = [0, 1, 13, 14, 15, 16, 28, 29, 30, 40, 2000, 2001, 9000]
+    # The last three take the server more than one reading. The original's time grows with the product of the two.
+    counts = [0, 1, 13, 14, 15, 16, 28, 29, 30, 40, 330, 331, 1300]
     check(["cat " * first for first in counts for _ in counts], ["dog " * second for _ in counts for second in counts])
 
 
