@@ -13,6 +13,7 @@
 #include "pipeline/graph_run.h"
 #include "pipeline/targets.h"
 #include "pipeline/wiring.h"
+#include "serving/callee_grant.h"
 #include "serving/meter.h"
 
 namespace portico {
@@ -76,7 +77,7 @@ class Builder {
   }
 
   auto make_target(const ModelReference& reference, const StepSpec& step) -> MadeStage {
-    const auto model = services_.catalog.find(reference.name, reference.version);
+    const auto model = services_.catalog.find(reference.name, reference.version, grant_for_callee(reference.name));
     if (!model) return Failure{why_not_serving(reference, model.error())};
     mind_queue_of(**model);
     return make_catalog_target(services_.catalog, reference, **model, step.signature);

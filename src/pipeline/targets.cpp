@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "pipeline/steps/steps.h"
 #include "serving/admission.h"
+#include "serving/callee_grant.h"
 #include "serving/work_queue.h"
 
 namespace portico {
@@ -51,7 +52,7 @@ class CatalogTarget final : public Stage {
   auto signature() const -> const Signature& override { return signature_; }
 
   void accept(Job job) override {
-    const auto model = catalog_.find(reference_.name, reference_.version);
+    const auto model = catalog_.find(reference_.name, reference_.version, grant_);
     if (!model) {
       job.refuse({Errc::unavailable, model.error().message});  // What the client named does exist.
       return;
@@ -63,6 +64,7 @@ class CatalogTarget final : public Stage {
  private:
   const Catalog& catalog_;
   ModelReference reference_;
+  Grant grant_ = grant_for_callee(reference_.name);
   std::string signature_name_;
   Signature signature_;
 };

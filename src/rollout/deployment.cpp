@@ -153,7 +153,7 @@ auto Deployment::load_at_start() -> Result<void> {
     if (const auto model = find(name)) {
       (*model)->is_wanted = true;
     } else {
-      log::error("{}", model.error().message);
+      log::error("{}; their models are {}", model.error().message, quote_all(available()));
       catalog_.publish(name, {.error = model.error()});
     }
   }
@@ -199,9 +199,7 @@ auto Deployment::list(Feed& feed) const -> Result<void> {
 
 auto Deployment::find(const std::string& name) -> Result<Model*> {
   if (const auto model = models_.find(name); model != models_.end() && model->second.entry) return &model->second;
-  auto listed = models_ | std::views::filter([](const auto& model) { return model.second.entry.has_value(); });
-  return fail(Errc::not_found, "no source has a model {}; their models are {}", quote(name),
-              quote_all(std::vector{std::from_range, std::views::keys(listed)}));
+  return fail(Errc::not_found, "no source has a model {}", quote(name));
 }
 
 auto Deployment::update_all(Look look) -> Result<void> {

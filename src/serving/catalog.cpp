@@ -35,6 +35,13 @@ auto find_default(std::string_view name, const ModelStatus& model) -> Result<Mod
   return fail(Errc::not_found, "model {} is not loaded", quote(name));
 }
 
+auto no_such_model(std::string_view name, const ModelStatuses& models, const Grant& grant) -> Failure {
+  const auto covered = std::bind_front(&Grant::covers, &grant);
+  const std::vector<std::string_view> visible{std::from_range, std::views::keys(models) | std::views::filter(covered)};
+  return fail(Errc::not_found, "there is no model {}{}", quote(name),
+              visible.empty() ? "" : "; the models are " + quote_all(visible));
+}
+
 auto no_such_version(std::string_view name, std::string_view version, const ModelStatus& model) -> Failure {
   std::vector<std::int64_t> numbers;
   for (const auto& [number, status] : std::views::reverse(model.versions)) {
@@ -73,11 +80,7 @@ auto Catalog::find(std::string_view name, std::string_view version, const Grant&
   PORTICO_TRY(grant.check_covers(name));
   const std::shared_lock lock{mutex_};
   const auto found = models_.find(name);
-  if (found == models_.end()) {
-    auto visible = std::views::keys(models_) | std::views::filter(std::bind_front(&Grant::covers, &grant));
-    return fail(Errc::not_found, "there is no model {}; the models are {}", quote(name),
-                quote_all(std::ranges::to<std::vector<std::string_view>>(visible)));
-  }
+  if (found == models_.end()) return no_such_model(name, models_, grant);
   const ModelStatus& model = found->second;
   if (version.empty()) return find_default(name, model);
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "serving/callee_grant.h"
+
 namespace portico {
 namespace {
 
@@ -23,14 +25,10 @@ class PinningSink final : public Sink {
 
 class CatalogCaller final : public ModelCaller {
  public:
-  // Models are trusted, so their calls are not limited by the key of whoever called them.
-  explicit CatalogCaller(const ServingApi& api)
-      : catalog_{api.catalog_for(Caller{Grant::full})},
-        control_{api.control_for(Caller{Grant::full})},
-        permissions_{api.permissions} {}
+  explicit CatalogCaller(const ServingApi& api) : api_{api} {}
 
   void submit(const Target& target, Request request, bool takes_stream, std::unique_ptr<Sink> sink) override {
-    const auto model = catalog_.find(target.model, target.version);
+    const auto model = find(target);
     if (!model) {
       sink->complete(Failure{model.error()});
       return;
@@ -45,25 +43,29 @@ class CatalogCaller final : public ModelCaller {
   }
 
   void check_ready(const Target& target, Done done) override {
-    if (const auto model = catalog_.find(target.model, target.version)) {
+    if (const auto model = find(target)) {
       (*model)->default_stage().check_ready(std::move(done));
     } else {
       done(Failure{model.error()});
     }
   }
 
-  void load(std::string model, Done done) override {
-    permissions_.load_models ? control_.load(std::move(model), std::move(done)) : done(permissions_.load_models);
-  }
-
-  void unload(std::string model, Done done) override {
-    permissions_.load_models ? control_.unload(std::move(model), std::move(done)) : done(permissions_.load_models);
-  }
+  void load(std::string model, Done done) override { apply(&ControlView::load, std::move(model), std::move(done)); }
+  void unload(std::string model, Done done) override { apply(&ControlView::unload, std::move(model), std::move(done)); }
 
  private:
-  CatalogView catalog_;
-  ControlView control_;
-  const Permissions& permissions_;
+  auto find(const Target& target) const -> Result<ModelHandle> {
+    const Grant grant = grant_for_callee(target.model);
+    return api_.catalog_for(Caller{grant}).find(target.model, target.version);
+  }
+
+  void apply(decltype(&ControlView::load) change, std::string model, Done done) const {
+    const Grant grant = grant_for_callee(model);
+    const Result<void>& allowed = api_.permissions.load_models;
+    allowed ? (api_.control_for(Caller{grant}).*change)(std::move(model), std::move(done)) : done(allowed);
+  }
+
+  ServingApi api_;
 };
 
 }  // namespace

@@ -1,8 +1,21 @@
 #include "serving/catalog_view.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace portico {
+namespace {
+
+/// For a change that failed because the sources, which have the models `available`, have none of that name.
+auto with_choices(Error error, const std::string& name, const std::vector<std::string>& available) -> Error {
+  if (!available.empty() && !std::ranges::contains(available, name)) {
+    error.message += "; their models are " + quote_all(available);
+  }
+  return error;
+}
+
+}  // namespace
 
 auto CatalogView::find_ready(std::string_view name, std::string_view version) const -> Result<ModelHandle> {
   auto model = find(name, version);
@@ -39,16 +52,14 @@ void ControlView::apply(Change change, std::string name, ModelControl::Done done
     done(covered);
     return;
   }
-  if (!caller_.grant().all_models) {
-    // That error would list the other models.
-    done = [name, tell = std::move(done)](Result<void> outcome) mutable {
-      if (!outcome && outcome.error().code == Errc::not_found) {
-        outcome = fail(Errc::not_found, "the sources hold no version of a model {}", quote(name));
-      }
-      tell(std::move(outcome));
-    };
-  }
-  (control_->*change)(std::move(name), std::move(done));
+  auto tell = [&control = *control_, grant = caller_.grant(), name,
+               done = std::move(done)](const Result<void>& outcome) mutable {
+    done(outcome.transform_error([&](const Error& error) {
+      return error.code == Errc::not_found ? with_choices(error, name, ControlView{control, Caller{grant}}.available())
+                                           : error;
+    }));
+  };
+  (control_->*change)(std::move(name), std::move(tell));
 }
 
 void ControlView::reload(ModelControl::Done done) const {

@@ -119,7 +119,7 @@ TEST_F(Deploying, OnlyTheModelsAskedForAreLoaded) {
   EXPECT_EQ(call(&Deployment::reload), "no error");
   EXPECT_EQ(answer("a"), "model 'a' is not loaded");
   EXPECT_EQ(answer("b"), "b");
-  EXPECT_EQ(call(&Deployment::load, "../all/a"), "no source has a model '../all/a'; their models are 'a', 'b'");
+  EXPECT_EQ(call(&Deployment::load, "../all/a"), "no source has a model '../all/a'");
 }
 
 TEST_F(Deploying, AMissingModelThatIsAskedForFailsAlone) {
