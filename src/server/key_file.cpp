@@ -68,20 +68,34 @@ auto parse_grant(std::span<const std::string_view> words) -> Result<Grant> {
   return grant;
 }
 
+/// A line of one word is a key to everything, so what people did not mean as one must be caught.
 auto check_secret(std::string_view secret) -> Result<void> {
-  // A line that an editor has wrapped would otherwise make "admin" a key to everything.
-  if (Grant unused; add_scope(secret.substr(0, secret.find(',')), unused)) {
+  if (Grant unused; add_scope(absl::AsciiStrToLower(secret.substr(0, secret.find(','))), unused)) {
     return invalid("it starts with a scope; put the key first, and its scopes on the same line");
   }
   if (secret.starts_with('"') || secret.starts_with('\'')) return invalid("the key is in quotes; remove them");
-  if (std::ranges::all_of(secret, absl::ascii_isgraph)) return {};
-  return invalid("the key has a character that no header can carry; use ASCII letters, digits and punctuation");
+  if (secret.find_first_of(",;") != std::string_view::npos) {
+    return invalid("the key has a comma or semicolon; put a space before its scopes, and each key on its own line");
+  }
+  if (!std::ranges::all_of(secret, absl::ascii_isgraph)) {
+    return invalid("the key has a character that no header can carry; use ASCII letters, digits and punctuation");
+  }
+  if (std::ranges::any_of(secret, absl::ascii_isalnum)) return {};
+  return invalid("the key has no letter or digit; if the line is a comment, start it with #");
 }
 
 auto parse_key(std::span<const std::string_view> words) -> Result<ApiKey> {
   PORTICO_TRY(check_secret(words.front()));
   PORTICO_ASSIGN(Grant grant, parse_grant(words.subspan(1)));
   return ApiKey{std::string{words.front()}, std::move(grant)};
+}
+
+void warn_if_guessable(std::span<const ApiKey> keys, const std::filesystem::path& path) {
+  constexpr std::size_t shortest_safe = 16;
+  const auto count = std::ranges::count_if(keys, [](const ApiKey& key) { return key.secret.size() < shortest_safe; });
+  if (count == 0) return;
+  log::warning("{}: keys of under {} characters could be guessed, and it has {}; every line's first word is a key",
+               quote(path.native()), shortest_safe, count);
 }
 
 }  // namespace
@@ -109,6 +123,7 @@ auto KeyFile::open(const std::filesystem::path& path) -> Result<std::unique_ptr<
   auto count = file->adopt(text);
   if (count == 0UZ) count = invalid("{} holds no key; put one on a line of its own", quote(path.native()));
   if (!count) return Failure{count.error().within("--api-keys-file")};
+  file->ends_its_lines_ = text->ends_with('\n');
   file->follower_ = std::jthread{std::bind_front(&KeyFile::follow, file.get()), std::move(text)};
   return file;
 }
@@ -117,9 +132,14 @@ auto KeyFile::read() const -> Result<std::string> { return read_text_file(path_,
 
 auto KeyFile::adopt(const Result<std::string>& text) -> Result<std::size_t> {
   if (!text) return Failure{text.error()};
+  // What a full disk or a writer's death leaves of a line may be a key without its limits.
+  if (ends_its_lines_ && !text->empty() && !text->ends_with('\n')) {
+    return invalid("{} seems cut short; if it is whole, end its last line with a line break", quote(path_.native()));
+  }
   const auto keys = parse_keys(*text);
   if (!keys) return invalid("{}, {}", quote(path_.native()), keys.error().message);
   keys_.replace(*keys);
+  warn_if_guessable(*keys, path_);
   return keys->size();
 }
 
@@ -139,7 +159,7 @@ void KeyFile::follow(const std::stop_token& stop, Result<std::string> adopted) {
   std::unique_lock lock{mutex};
   std::condition_variable_any sleep;
   for (auto previous = adopted; !sleep.wait_for(lock, stop, poll_interval, [&] { return stop.stop_requested(); });) {
-    // A text must be seen twice, since half a line may be a key without its limits.
+    // A text must be seen twice, since its writer may not have finished.
     Result<std::string> text = read();
     if (text == previous && text != adopted) reload(adopted = text);
     previous = std::move(text);

@@ -35,6 +35,7 @@ class KeyFile {
   void follow(const std::stop_token& stop, Result<std::string> adopted);
 
   std::filesystem::path path_;
+  bool ends_its_lines_ = false;  // At start. Some tools never write the last line break.
   transport::Keyring keys_;
   std::jthread follower_;
 };

@@ -2,6 +2,7 @@
 
 import json
 import queue
+import sys
 from contextlib import closing
 
 import grpc
@@ -17,6 +18,8 @@ from harness.messages import SERVICE, grpc_request, json_request
 from harness.ovms import ovms
 from harness.pipelines import calling, put, put_models, put_pipeline
 from harness.program import Server, environment, run
+from harness.python_models import add_actor
+from harness.python_models import text as as_text
 from harness.tensors import as_inputs
 from tritonclient.utils import InferenceServerException
 
@@ -157,6 +160,55 @@ def test_a_pipelines_steps_need_no_scope_of_their_own(server):
     assert refusal(server, form, "k-pipeline", "negate").status == 403
 
 
+class TestAMissingModel:
+    """Whatever meets it, the error must not offer the names of those that there are."""
+
+    @pytest.fixture
+    def repository(self, tmp_path, keys):
+        put(keys, "own inference admin model:caller\n")
+        put_models(tmp_path / "models", "double", "negate")
+        return tmp_path / "models"
+
+    @pytest.fixture
+    def flags(self, keys):
+        return f"--api-keys-file={keys}", "--allow-admin"
+
+    def assert_tells_only(self, server, cause):
+        calls = [("GET", "/status"), ("GET", "/v1/config"), ("GET", "/v2/models/caller")]
+        calls += [("POST", "/v2/repository/index"), ("POST", "/v2/repository/models/caller/load")]
+        for method, path in calls:
+            with closing(Http1(server)) as http:
+                text = http.exchange(head(method, path, bearer("own"))).body.decode()
+            assert cause in text, path
+            assert "negate" not in text, path
+
+    def test_that_a_pipeline_calls(self, repository, flags):
+        put_pipeline(repository / "caller", calling("absent"))
+        with Server(repository, *flags) as server:
+            self.assert_tells_only(server, "there is no model")
+
+    def test_that_was_asked_for_at_start(self, repository, keys):
+        flags = "--model-control-mode=explicit", "--load-model=caller", "--exit-on-error=false"
+        with triton.start(repository, *flags, f"--api-keys-file={keys}") as server:
+            self.assert_tells_only(server, "no source has a model")
+            assert "their models are 'double', 'negate'" in server.log
+
+    @pytest.mark.parametrize(
+        "code",
+        [
+            "pb_utils.InferenceRequest(model_name='absent', inputs=[], requested_output_names=[])"
+            ".exec().error().message()",
+            "pb_utils.load_model('absent')",
+        ],
+    )
+    def test_that_a_python_model_asks_for(self, repository, flags, code):
+        add_actor(repository, "caller")
+        with Server(repository, *flags, f"--python={sys.executable}") as server, closing(Http1(server)) as http:
+            reply = http.post("/v2/models/caller/infer", json_request({"code": as_text(code)}), bearer("own"))
+        assert b"model 'absent'" in reply.body
+        assert b"negate" not in reply.body
+
+
 def test_a_key_for_some_models_administers_only_those(http):
     def post(path, key):
         return http.post(path, b"", bearer(key)).status
@@ -203,6 +255,7 @@ def test_keys_follow_their_file(own_server, keys):
     [
         (lambda keys: put(keys, "second\nthird fourth\n"), "line 2: word 2 is no scope"),
         (lambda keys: keys.unlink(), "No such file"),
+        (lambda keys: put(keys, "second model:other\n"[:7]), "seems cut short"),
     ],
 )
 def test_a_broken_file_changes_nothing_until_it_is_mended(own_server, keys, spoil, cause):
@@ -213,6 +266,20 @@ def test_a_broken_file_changes_nothing_until_it_is_mended(own_server, keys, spoi
     eventually(lambda: status_of(own_server, "/v2", "second") == 200)
     assert own_server.log.count("the API keys stay as they were") == 1
     assert not any(key in own_server.log for key in ("first", "second\n", "third", "fourth"))
+
+
+def test_a_file_that_never_had_its_last_line_break_needs_none(folder, keys):
+    put(keys, "first")
+    with Server(folder / "models/double", f"--api-keys-file={keys}") as server:
+        put(keys, "second")
+        eventually(lambda: status_of(server, "/v2", "second") == 200)
+
+
+@pytest.mark.parametrize(("title", "is_warned_of"), [("Keys", True), ("# Keys", False)])
+def test_a_stray_word_that_would_be_a_key_is_warned_of(folder, keys, title, is_warned_of):
+    put(keys, f"{title}\n0123456789abcdef\n")
+    with Server(folder / "models/double", f"--api-keys-file={keys}") as server:
+        assert ("could be guessed" in server.log) == is_warned_of
 
 
 def test_an_emptied_file_refuses_everyone(own_server, keys):

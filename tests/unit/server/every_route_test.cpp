@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 #include <string>
+#include <vector>
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
@@ -126,6 +127,14 @@ class EveryRoute : public ::testing::Test {
   Server server{{.permissions = {{}, {}, {}}, .api_keys_file = key_file, .threads = 1}};
   std::uint16_t port;
 };
+
+TEST_F(EveryRoute, TheTableHoldsEveryProtocol) {
+  const std::vector routes{
+      std::from_range, closed_routes() | std::views::transform([](const HttpRoute& route) { return name_of(route); })};
+  EXPECT_THAT(routes, ::testing::IsSupersetOf({"POST /v2/models/{name}/infer", "GET /v1/config", "POST /",
+                                               "POST /v1/embeddings", "POST /v1/rerank", "GET /v1/models",
+                                               "GET /openapi.json", "GET /status", "GET /metrics"}));
+}
 
 TEST_F(EveryRoute, OnlyLivenessReadinessAndTheConsolesFilesAreOpen) {
   std::set<std::string> open;

@@ -34,7 +34,7 @@ TEST(ParseKeys, ModelsAloneAreForInference) {
             (Grant{.inference = true, .models = {"my net", "z"}, .name = "shop"}));
 }
 
-TEST(ParseKeys, AKeyMayHoldAnyPunctuation) { EXPECT_EQ(must(parse_keys("a#b,c=/+:\n")).at(0).secret, "a#b,c=/+:"); }
+TEST(ParseKeys, AKeyMayHoldPunctuation) { EXPECT_EQ(must(parse_keys("a#b.c=/+:\n")).at(0).secret, "a#b.c=/+:"); }
 
 TEST(ParseKeys, AnErrorGivesTheLineAndRepeatsNoneOfIt) {
   for (const auto& [line, cause] : {std::pair{"Bearer s3cret", "word 2 is no scope"},
@@ -42,6 +42,11 @@ TEST(ParseKeys, AnErrorGivesTheLineAndRepeatsNoneOfIt) {
                                     {"s3cret model:a,b", "word 2 is no scope"},
                                     {"admin s3cret", "starts with a scope"},
                                     {"model:s3cret", "starts with a scope"},
+                                    {"Admin", "starts with a scope"},
+                                    {"s3cret,model:a", "a space before its scopes"},
+                                    {"s3cret, inference", "a space before its scopes"},
+                                    {"s3cret;inference", "a space before its scopes"},
+                                    {"--------------------", "no letter or digit"},
                                     {"\"s3cret\"", "in quotes"},
                                     {"s3cret\u200b", "no header can carry"},
                                     {"first-s3cret admin", "on line 1 too"}}) {
