@@ -57,7 +57,7 @@ void write_replicas(const Samples& samples, const Series& series, const Buckets&
 }
 
 void write_busy_replicas(const Samples& samples, const Series& series, const Buckets& /*buckets*/) {
-  const std::int64_t running = static_cast<std::int64_t>(series.counted.in_flight()) - series.queue_depth;
+  const std::int64_t running = static_cast<std::int64_t>(series.counted.in_flight()) - series.queued;
   samples.add(std::clamp<std::int64_t>(running, 0, series.replicas));
 }
 

@@ -83,7 +83,7 @@ constexpr auto families = std::to_array<ModelFamily>({
      write_stage<&Measurements::encoding>},
     {{"portico_batch_rows", "histogram", "The rows in each of the engine's runs."}, write_batch_sizes},
     {{"portico_queue_depth", "gauge", "Requests that are waiting in the model's queues."},
-     [](const Samples& samples, const Series& series, const Buckets&) { samples.add(series.queue_depth); }},
+     [](const Samples& samples, const Series& series, const Buckets&) { samples.add(series.queue_depth()); }},
     {{"portico_requests_in_flight", "gauge", "Requests that the model has been given and has not replied to."},
      [](const Samples& samples, const Series& series, const Buckets&) { samples.add(series.counted.in_flight()); }},
     {{"portico_model_load_duration_seconds", "gauge", "How long the version last took to load and warm up."},

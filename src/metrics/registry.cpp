@@ -23,10 +23,11 @@ auto Registry::read(const ModelFilter& is_wanted, TimePoint now) -> std::vector<
   std::vector<Series> all;
   for (const auto& [key, history] : histories_) {
     if (!is_wanted(key.first)) continue;
-    Series series{key.first, key.second, history.of_earlier_loads, 0, 0, history.load_time};
+    Series series{
+        .model = key.first, .version = key.second, .counted = history.of_earlier_loads, .load_time = history.load_time};
     for (const Tracked& load : history.loads) {
       series.counted += load.meter->read();
-      series.queue_depth += *load.queue_depth;
+      series.queued += *load.queue_depth;
       series.replicas = load.replicas;
     }
     all.push_back(std::move(series));

@@ -22,9 +22,12 @@ struct Series {
   std::string model;
   std::int64_t version = 0;
   Measurements counted;
-  std::int64_t queue_depth = 0;
-  unsigned replicas = 0;  ///< Zero once it is unloaded.
-  Duration load_time{};   ///< Of its last load.
+  std::int64_t queued = 0;     ///< Those of the requests in flight that wait.
+  std::int64_t undecoded = 0;  ///< Requests that wait to be decoded, and so are not yet in flight.
+  unsigned replicas = 0;       ///< Zero once it is unloaded.
+  Duration load_time{};        ///< Of its last load.
+
+  auto queue_depth() const -> std::int64_t { return undecoded + queued; }
 };
 
 /// One load of a version.

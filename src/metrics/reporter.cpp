@@ -11,6 +11,7 @@
 #include "metrics/ovms_names.h"
 #include "metrics/own_names.h"
 #include "metrics/triton_names.h"
+#include "serving/catalog_view.h"
 #include "transport/router.h"
 
 namespace portico::metrics {
@@ -79,14 +80,13 @@ void Reporter::add_routes(transport::Router& router) {
 
 auto Reporter::describe_models(const Grant& grant) -> std::string {
   std::vector<Series> all = registry_.read([&](std::string_view model) { return grant.covers(model); }, Clock::now());
-  ModelStatuses statuses = subjects_.catalog.statuses();
-  std::erase_if(statuses, [&](const auto& entry) { return !grant.covers(entry.first); });
+  ModelStatuses statuses = CatalogView{subjects_.catalog, Caller{grant}}.statuses();
 
   // Until a request is decoded, its version may be unknown.
   for (Series& series : all) {
     const auto status = statuses.find(series.model);
     if (status == statuses.end() || status->second.default_version != series.version) continue;
-    series.queue_depth += static_cast<std::int64_t>(subjects_.decoding.waiting_in(series.model));
+    series.undecoded = static_cast<std::int64_t>(subjects_.decoding.waiting_in(series.model));
   }
 
   std::string text;
@@ -102,8 +102,7 @@ auto Reporter::scrape(const Grant& grant) -> std::string {
   std::string text = describe_models(grant);
   if (!grant.all_models) return text;  // The rest would tell of other models' clients.
 
-  const Catalog& catalog = subjects_.catalog;
-  write_server(text, {.is_ready = catalog.is_ready() && !catalog.draining().stop_requested(),
+  write_server(text, {.is_ready = subjects_.catalog.is_ready(),
                       .open_connections = subjects_.count_connections(),
                       .buffered_bytes = subjects_.budget.used(),
                       .most_buffered_bytes = subjects_.budget.capacity(),

@@ -1,5 +1,6 @@
 #include "metrics/triton_names.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <map>
@@ -42,7 +43,7 @@ constexpr auto counts = std::to_array<ModelFamily>({
     {{"nv_inference_exec_count", "counter", "The engine's runs."},
      write_number<[](const Series& series) { return series.counted.statistics.all_runs().count; }>},
     {{"nv_inference_pending_request_count", "gauge", "Requests that are waiting in the model's queues."},
-     write_number<[](const Series& series) { return series.queue_depth; }>},
+     write_number<[](const Series& series) { return series.queue_depth(); }>},
     {{"nv_model_load_duration_secs", "gauge", "How long the version last took to load and warm up."},
      write_number<[](const Series& series) { return in_seconds(series.load_time); }>},
 });
@@ -84,11 +85,11 @@ auto triton_settings(TritonChoices choices) -> Settings {
 }
 
 void write_triton(std::string& text, const Settings& settings, std::span<const Series> all, const Buckets& buckets) {
-  for (const std::span<const ModelFamily> families : std::array<std::span<const ModelFamily>, 2>{counts, latencies}) {
-    for (const ModelFamily& family : families) {
-      if (serves(settings, family.heading)) write_family(text, family, "model", all, buckets);
-    }
-  }
+  const auto write_if_served = [&](const ModelFamily& family) {
+    if (serves(settings, family.heading)) write_family(text, family, "model", all, buckets);
+  };
+  std::ranges::for_each(counts, write_if_served);
+  std::ranges::for_each(latencies, write_if_served);
 }
 
 void write_triton(std::string& text, const Settings& settings, const MachineUse& machine) {

@@ -42,6 +42,13 @@ a_count 4
 )");
 }
 
+TEST(OvmsNames, ARequestThatWaitsToBeDecodedHidesNoneThatRuns) {
+  const std::array all{Series{.model = "m", .counted = {.admitted = 3}, .queued = 1, .undecoded = 5, .replicas = 4}};
+  std::string text;
+  write_ovms(text, {.peer_families = {"ovms_infer_req_active"}}, all, Buckets{{1ms}});
+  EXPECT_THAT(text, ::testing::EndsWith("\novms_infer_req_active{name=\"m\",version=\"0\"} 2\n"));
+}
+
 TEST(Buckets, TakeEachTimeUnderTheFirstBoundThatIsNoShorter) {
   std::vector bounds{std::from_range, own_bounds()};
   bounds.append_range(ovms_bounds());
