@@ -1,27 +1,32 @@
 """What metrics cost: the tiny model, served with them and without."""
 
 import argparse
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bench.machine import Cores
-from bench.markdown import duration, number, table
-from bench.rounds import take_turns
+from bench.markdown import duration, table
+from bench.rounds import CannotRunError, take_turns
 from bench.serving import calls
 from bench.serving.arena import Arena
 from bench.serving.models import Model, prepare
 from bench.serving.report import verdict
 from bench.serving.servers import PORTICO, Launch, Ports, Server
-from bench.serving.workloads import WORKLOADS
+from bench.serving.workloads import WORKLOADS, Workload
 
-CPU = attrgetter("cpu")
 MOST_OF_UNMETERED = 1.05
 
-# The difference sought is smaller than a machine's drift, so turns are many and short.
-TURNS_PER_ROUND = 4
+# The difference sought is smaller than a machine's drift within a second, so turns are short. It is also near that
+# between two starts of one program, which lie differently in memory, so the servers start again and again.
+STARTS_PER_ROUND = 4
+TURNS_PER_START = 4
+TURN_LENGTH = 1 / 16
 
 
 def _configure_unmetered(models: Sequence[Model], ports: Ports, folder: Path) -> Launch:
@@ -30,8 +35,7 @@ def _configure_unmetered(models: Sequence[Model], ports: Ports, folder: Path) ->
 
 
 UNMETERED = Server("Without metrics", _configure_unmetered)
-# The second server without them shows what the same program differs by from itself.
-SERVERS = {"unmetered": UNMETERED, "metered": PORTICO, "control": UNMETERED}
+SERVERS = {"before": UNMETERED, "metered": PORTICO, "after": UNMETERED}
 
 
 def add_arguments(_: argparse._ArgumentGroup) -> None:
@@ -40,18 +44,47 @@ def add_arguments(_: argparse._ArgumentGroup) -> None:
 
 def run(arguments: argparse.Namespace, cores: Cores) -> str:
     model = prepare("tiny")
-    rows: list[Sequence[str]] = []
-    with Arena(SERVERS, [model], cores, arguments.scale / TURNS_PER_ROUND) as arena:
-        for workload in (workload for workload in WORKLOADS if workload.model == model.name):
-            call = calls.encode(model, workload.transport)
-            turns = {name: partial(arena.turn, name, workload, model, call) for name in SERVERS}
-            results = take_turns(f"metrics, {workload.name}", turns, arguments.rounds * TURNS_PER_ROUND)
-            times = [duration(results.median(name, CPU)) for name in ("unmetered", "metered")]
-            ratio, control = (results.ratio(name, ["unmetered"], CPU) for name in ("metered", "control"))
-            outcome = "; ".join(results.reasons.values()) or verdict(ratio, MOST_OF_UNMETERED, at_most=True)
-            rows.append([workload.name, *times, number(ratio, "x"), outcome, number(control, "x")])
+    workloads = [workload for workload in WORKLOADS if workload.model == model.name]
+    starts = defaultdict(list)
+    for _ in range(arguments.rounds * STARTS_PER_ROUND):
+        with Arena(SERVERS, [model], cores, arguments.scale * TURN_LENGTH) as arena:
+            for workload in workloads:
+                starts[workload].append(_measure(arena, workload, model))
     about = (
-        "The server's CPU time per request on the tiny model, with `--no-metrics` and as it is by default. "
-        "The control is the ratio of two servers without metrics."
+        "The server's CPU time per request on the tiny model, with `--no-metrics` and as it is by default. Each turn "
+        "with metrics lies between those of two servers without, and the control is the ratio of those two. "
+        "In brackets are 95% confidence intervals."
     )
+    rows = [_row(workload, np.array(times)) for workload, times in starts.items()]
     return f"## Metrics\n\n{about}\n\n{table(['Workload', 'Without', 'With', 'Ratio', 'Target', 'Control'], rows)}"
+
+
+def _measure(arena: Arena, workload: Workload, model: Model) -> list[list[float]]:
+    """CPU times, by server and turn."""
+    call = calls.encode(model, workload.transport)
+    turns = {name: partial(arena.turn, name, workload, model, call) for name in SERVERS}
+    results = take_turns(f"metrics, {workload.name}", turns, TURNS_PER_START)
+    if results.reasons:
+        raise CannotRunError("; ".join(results.reasons.values()))
+    return [[cost.cpu for cost in results.samples[name]] for name in SERVERS]
+
+
+def _row(workload: Workload, times: NDArray[np.float64]) -> list[str]:
+    """`times` are by start, server and turn."""
+    before, metered, after = times.swapaxes(0, 1)
+    unmetered = (before + after) / 2
+    ratios = metered / unmetered
+    return [
+        workload.name,
+        *(duration(float(np.median(each))) for each in (unmetered, metered)),
+        _median_and_interval(ratios),
+        verdict(float(np.median(ratios)), MOST_OF_UNMETERED, at_most=True),
+        _median_and_interval(after / before),
+    ]
+
+
+def _median_and_interval(ratios: NDArray[np.float64]) -> str:
+    """By the bootstrap. It draws whole starts, since the turns of one share its luck."""
+    drawn = np.random.default_rng(0).choice(ratios, (2000, len(ratios)))
+    low, high = np.percentile(np.median(drawn, axis=(1, 2)), [2.5, 97.5])
+    return f"{np.median(ratios):.3f}x ({low:.3f} to {high:.3f})"
