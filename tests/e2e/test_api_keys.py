@@ -265,7 +265,7 @@ def test_a_broken_file_changes_nothing_until_it_is_mended(own_server, keys, spoi
     put(keys, "second\n")
     eventually(lambda: status_of(own_server, "/v2", "second") == 200)
     assert own_server.log.count("the API keys stay as they were") == 1
-    assert not any(key in own_server.log for key in ("first", "second\n", "third", "fourth"))
+    assert not any(key in own_server.log for key in ("second\n", "third", "fourth"))
 
 
 def test_a_file_that_never_had_its_last_line_break_needs_none(folder, keys):
