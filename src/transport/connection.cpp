@@ -9,6 +9,8 @@
 #include <utility>
 
 #include <boost/asio/ip/tcp.hpp>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include "base/log.h"
 
@@ -30,6 +32,10 @@ constexpr Duration quiet_before_closing = std::chrono::milliseconds{500};
 constexpr std::size_t fewest_gathered = 32UZ << 10;
 constexpr std::size_t most_gathered = 1UZ << 20;
 constexpr Duration longest_gathering = std::chrono::milliseconds{5};
+
+/// Bodies with this much to come are read one in a turn. A crowd of them would otherwise make a single turn long
+/// enough to fail a health check.
+constexpr std::size_t smallest_large_body = 64UZ << 10;
 
 /// Long enough to be refused, or to have the server's health checked.
 constexpr Duration surplus_lifetime = std::chrono::seconds{5};
@@ -66,7 +72,7 @@ void Connection::start() {
   last_read_ = Clock::now();
   if (services_.is_surplus) closes_at_ = last_read_ + surplus_lifetime;
   wake_at(closes_at_);
-  await_input();
+  handle<&Connection::read>();
 }
 
 void Connection::drain() {
@@ -82,7 +88,6 @@ void Connection::drain() {
 }
 
 void Connection::drain_if_idle() {
-  handle<&Connection::read>();
   const bool is_idle = output_.empty() && (!session_ || session_->is_idle());
   if (is_idle && Clock::now() - std::max(last_read_, last_write_) >= services_.limits.read_timeout) drain();
 }
@@ -151,8 +156,33 @@ void Connection::wake_after_bytes(std::size_t count) {
 
 void Connection::read() {
   now_ = never;
+  for (int call = 0; call < most_calls_per_turn; ++call) {
+    if (session_ && session_->bytes_due() >= smallest_large_body) {
+      await_own_turn();
+      return;
+    }
+    if (!read_once()) break;
+  }
+  await_more();
+}
+
+void Connection::await_own_turn() {
+  now_ = never;
+  if (std::exchange(awaits_input_, true)) return;
+  loop_.post_long([self = shared_from_this()] {
+    self->awaits_input_ = false;
+    self->handle<&Connection::read_in_own_turn>();
+  });
+}
+
+void Connection::read_in_own_turn() {
+  now_ = never;
   for (int call = 0; call < most_calls_per_turn && read_once(); ++call) {
   }
+  await_more();
+}
+
+void Connection::await_more() {
   wake_after_bytes(session_ ? session_->bytes_due() : 0);
   await_input();
   now_ = never;
@@ -162,7 +192,7 @@ void Connection::read() {
 auto Connection::read_once() -> bool {
   if (phase_ == Phase::flushing || phase_ == Phase::closed || (session_ && !session_->wants_input())) return false;
 
-  const MutableBytes space = session_ ? session_->read_space(loop_.scratch()) : loop_.scratch();
+  const MutableBytes space = session_ ? session_->read_space(loop_.scratch()) : sessionless_space();
   const int flags = session_ && session_->skips_input() ? MSG_TRUNC : 0;  // Which spares TCP the copy.
   error_code error;
   const Bytes bytes = space.first(socket_.receive(asio::buffer(space.data(), space.size()), flags, error));
@@ -188,6 +218,10 @@ auto Connection::read_once() -> bool {
     choose_session(bytes);
   }
   return bytes.size() == space.size();
+}
+
+auto Connection::sessionless_space() const -> MutableBytes {
+  return phase_ == Phase::open ? loop_.scratch().first(first_read_size) : loop_.scratch();
 }
 
 void Connection::choose_session(Bytes bytes) {
@@ -264,10 +298,18 @@ void Connection::linger() {
   wake_at(closing_time());
 }
 
-auto Connection::closing_time() const -> TimePoint {
+/// The kernel would go on sending after a close, but only until the client says something or the container ends.
+auto Connection::is_reply_in_kernel() -> bool {
+  constexpr int farewell_size = 1 << 10;  // Which a client that has vanished would never take.
+  int unsent = 0;
+  return ioctl(socket_.native_handle(), SIOCOUTQNSD, &unsent) == 0 && unsent > farewell_size;
+}
+
+auto Connection::closing_time() -> TimePoint {
   const TimePoint out_of_patience = last_write_ + services_.limits.read_timeout;
   if (phase_ == Phase::lingering) {
-    return std::min(std::max(last_read_, last_write_) + quiet_before_closing, out_of_patience);
+    const TimePoint last_busy = is_reply_in_kernel() ? now() : std::max(last_read_, last_write_);
+    return std::min(last_busy + quiet_before_closing, out_of_patience);
   }
   return awaits_room_ ? out_of_patience : never;
 }

@@ -52,7 +52,11 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void await_input();
   void wake_after_bytes(std::size_t count);
   void read();
+  void await_own_turn();
+  void read_in_own_turn();
+  void await_more();
   auto read_once() -> bool;
+  auto sessionless_space() const -> MutableBytes;
   void choose_session(Bytes bytes);
   void start_session();
   void pump();
@@ -60,7 +64,8 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void linger();
   void on_timer();
   void review_pace();
-  auto closing_time() const -> TimePoint;
+  auto is_reply_in_kernel() -> bool;
+  auto closing_time() -> TimePoint;
 
   Socket socket_;
   Timer timer_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <new>
 #include <thread>
 #include <utility>
@@ -43,6 +44,12 @@ class EventLoop final : public Loop {
     if (!std::exchange(will_end_turn_, true)) boost::asio::post(executor_, [this] { end_turn(); });
   }
 
+  /// For long tasks, from this thread. One runs in each turn, so however many wait, the sockets are not kept waiting.
+  void post_long(Task task) {
+    long_tasks_.push_back(std::move(task));
+    if (long_tasks_.size() == 1) boost::asio::post(executor_, [this] { run_long_task(); });
+  }
+
   /// Waits until no socket or timer is left, and ends the thread. Tasks posted afterwards are dropped.
   void finish() {
     keep_running_.reset();
@@ -63,6 +70,12 @@ class EventLoop final : public Loop {
     if (will_end_turn_) boost::asio::post(executor_, [this] { end_turn(); });
   }
 
+  void run_long_task() {
+    run_task(long_tasks_.front());
+    long_tasks_.pop_front();
+    if (!long_tasks_.empty()) boost::asio::post(executor_, [this] { run_long_task(); });
+  }
+
   static void run_task(Task& task) try { task(); } catch (const std::bad_alloc&) {
     log::error("a request was dropped for lack of memory");
   }
@@ -78,6 +91,7 @@ class EventLoop final : public Loop {
   Buffer scratch_ = Buffer::allocate(256UZ << 10);
   std::vector<Task> deferred_;
   std::vector<Task> running_;
+  std::deque<Task> long_tasks_;
   bool will_end_turn_ = false;
   std::thread thread_{[this] { run(); }};
 };

@@ -164,6 +164,7 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
       Bytes rest = as_bytes(backlog_);
       read_messages(rest);
       backlog_.erase(0, backlog_.size() - rest.size());
+      if (backlog_.size() < backlog_.capacity() / 4) backlog_.shrink_to_fit();  // The budget counts only its size.
       backlog_lease_.force(backlog_.size());
     }
     if (input_ != Input::ended || !backlog_.empty() || decompressing_ || stream_.has_replied()) return;

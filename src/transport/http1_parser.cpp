@@ -27,7 +27,7 @@ class Http1Parser::Beast final : public http::basic_parser<true> {
   auto consume(Bytes& rest) -> std::expected<bool, HttpResponse> {
     if (rest.empty()) return false;
     error_code error;
-    rest = rest.subspan(put(boost::asio::const_buffer{rest.data(), rest.size()}, error));
+    consumed += take_up_to(rest, put(boost::asio::const_buffer{rest.data(), rest.size()}, error)).size();
     if (!error) return true;
     if (error == http::error::need_more && rest.size() <= max_header_size) return false;
     if (error == http::error::need_more || error == http::error::header_limit) {
@@ -37,6 +37,7 @@ class Http1Parser::Beast final : public http::basic_parser<true> {
   }
 
   RequestHead head;
+  std::size_t consumed = 0;
   int version = 0;
   Bytes chunk;
 
@@ -69,6 +70,8 @@ Http1Parser::~Http1Parser() = default;
 void Http1Parser::reset() { beast_ = std::make_unique<Beast>(); }
 
 auto Http1Parser::has_started() const -> bool { return beast_->got_some(); }
+
+auto Http1Parser::consumed() const -> std::size_t { return beast_->consumed; }
 
 auto Http1Parser::parse_head(Bytes& rest) -> Step<Head> {
   // Some clients end a body with a line break that its length does not count.

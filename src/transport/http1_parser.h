@@ -42,6 +42,9 @@ class Http1Parser {
 
   auto has_started() const -> bool;
 
+  /// How many bytes of this request it has consumed.
+  auto consumed() const -> std::size_t;
+
  private:
   class Beast;
   std::unique_ptr<Beast> beast_;

@@ -14,9 +14,6 @@
 namespace portico::transport {
 namespace {
 
-/// Enough for most small requests, and little to copy when a large body follows.
-constexpr std::size_t first_read_size = 8UZ << 10;
-
 /// A refusal for overload keeps its connection, so that the client need not make another, unless more than this is left
 /// of the body.
 constexpr std::size_t most_skipped = 16UZ << 20;
@@ -25,7 +22,7 @@ constexpr std::size_t most_skipped = 16UZ << 20;
 class Http1Session final : public Session, private HttpReceiver {
  public:
   Http1Session(Link& link, const Services& services)
-      : link_{link}, services_{services}, visit_{services, link, Carrier::http1} {}
+      : link_{link}, services_{services}, visit_{services, link, Carrier::http1}, head_lease_{services.budget} {}
   ~Http1Session() override { gone_.request_stop(); }
 
   // Reading goes on while a request is served, to notice a client that leaves.
@@ -61,6 +58,7 @@ class Http1Session final : public Session, private HttpReceiver {
     Bytes rest = as_bytes(unparsed_);
     parse(rest);
     unparsed_.erase(0, unparsed_.size() - rest.size());
+    if (unparsed_.empty()) unparsed_.shrink_to_fit();
   }
 
   void on_timer() override {
@@ -81,7 +79,9 @@ class Http1Session final : public Session, private HttpReceiver {
 
   auto is_idle() const -> bool override { return state_ == State::head && !parser_.has_started() && unparsed_.empty(); }
 
-  auto held() const -> std::size_t override { return is_mid_request() ? 1 + (upload_ ? upload_->size() : 0) : 0; }
+  auto held() const -> std::size_t override {
+    return is_mid_request() ? 1 + head_lease_.size() + (upload_ ? upload_->size() : 0) : 0;
+  }
 
   void give_up(const Error& reason) override {
     if (is_mid_request()) skips_input() ? hang_up() : refuse(error_response(408, reason.message));
@@ -121,12 +121,22 @@ class Http1Session final : public Session, private HttpReceiver {
   }
 
   auto parse_step(Bytes& rest) -> bool {
-    if (state_ == State::head) return handle(parser_.parse_head(rest), &Http1Session::on_head);
+    if (state_ == State::head) return handle(parse_head(rest), &Http1Session::on_head);
     if (state_ == State::chunked_body) return handle(parser_.parse_chunk(rest), &Http1Session::on_chunk);
     const std::size_t due = bytes_due();
     const Bytes part = take_up_to(rest, due);
     skips_input() ? skip(part.size()) : on_sized_progress(upload_->body().append(part), due - part.size());
     return true;
+  }
+
+  auto parse_head(Bytes& rest) -> Http1Parser::Step<Http1Parser::Head> {
+    auto step = parser_.parse_head(rest);
+    if (!step) return step;
+    const std::size_t size = parser_.consumed() + (*step ? 0 : rest.size());
+    if (size <= largest_uncounted_head) return step;
+    const Result<void> room = head_lease_.grow(size - head_lease_.size());
+    if (!room) return std::unexpected{error_response(room.error())};
+    return step;
   }
 
   void skip(std::size_t count) {
@@ -202,6 +212,7 @@ class Http1Session final : public Session, private HttpReceiver {
     state_ = to_skip_ > 0 ? State::skipping : State::head;
     if (!keep_alive_) state_ = State::closed;
     parser_.reset();
+    head_lease_.force(0);
     if (!unparsed_.empty()) restart_silence();
     link_.wake();
   }
@@ -222,6 +233,7 @@ class Http1Session final : public Session, private HttpReceiver {
   Visit visit_;
   std::stop_source gone_;
   Http1Parser parser_;
+  Lease head_lease_;
   State state_ = State::head;
   std::string unparsed_;
   std::string head_text_;

@@ -11,8 +11,6 @@
 namespace portico::transport {
 namespace {
 
-// A few small heads are left uncounted, so that health checks pass however full the budget is.
-constexpr std::size_t largest_uncounted_head = 8UZ << 10;
 constexpr std::size_t stream_overhead = 2UZ << 10;
 
 /// nghttp2 copies the text, and lowers the case of names.

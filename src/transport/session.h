@@ -20,6 +20,12 @@ namespace portico::transport {
 /// A session stops producing while this much waits for the socket.
 inline constexpr std::size_t output_high_water = 256UZ << 10;
 
+/// Enough for most small requests, and little to copy when a large body follows.
+inline constexpr std::size_t first_read_size = 8UZ << 10;
+
+/// The budget leaves out a request's head up to this size, so that health checks pass however full it is.
+inline constexpr std::size_t largest_uncounted_head = 8UZ << 10;
+
 /// How long a drain keeps an idle connection open. Its client may be sending a request already, and could not tell
 /// whether that had run.
 inline constexpr Duration last_request_wait = std::chrono::milliseconds{500};

@@ -70,6 +70,9 @@ auto show_certificate(SSL_CTX* context, const Credentials& credentials) -> Resul
   for (const Certificate& issuer : std::span{chain}.subspan(1)) {
     if (SSL_CTX_add1_chain_cert(context, issuer.get()) != 1) return unusable(credentials.certificate);
   }
+  if (X509_cmp_current_time(X509_get0_notAfter(chain.front().get())) < 0) {
+    log::warning("{} has expired, so clients will not trust it; renew it", credentials.certificate.origin);
+  }
   return {};
 }
 

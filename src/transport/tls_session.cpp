@@ -54,6 +54,7 @@ class TlsSession final : public Session, private Link {
   }
 
   void on_read(Bytes bytes) override {
+    ERR_clear_error();  // OpenSSL would take whatever was left on this thread for this connection's failure.
     unread_ = bytes;
     if (state_ == State::handshake) shake_hands();
     while (state_ == State::open && decrypt()) {
@@ -185,7 +186,6 @@ class TlsSession final : public Session, private Link {
   }
 
   void end() {
-    ERR_clear_error();  // OpenSSL would take what is left on this thread for the next connection's failure.
     inner_.reset();
     plain_ = {};
     state_ = State::closed;

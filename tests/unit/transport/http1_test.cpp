@@ -158,6 +158,29 @@ TEST_F(Http1, ABodyRefusedForLackOfRoomIsSkippedHoweverItIsSplit) {
   }
 }
 
+TEST_F(Http1, ALargeHeadCountsFromItsArrivalUntilItIsAnswered) {
+  const std::string wire = post("/hold", "", "Big: " + std::string(50'000, 'x') + "\r\n");
+  FakeConnection connection{make_http1_session, router};
+  connection.receive(wire.substr(0, 40'000));
+  EXPECT_EQ(connection.budget.used(), 40'000);
+  connection.receive(wire.substr(40'000));
+  EXPECT_EQ(connection.budget.used(), wire.size());
+  held.at(0).respond({});
+  EXPECT_EQ(connection.take_output(), ok(""));
+  EXPECT_EQ(connection.budget.used(), 0);
+}
+
+TEST_F(Http1, AFullBudgetRefusesALargeHeadButNotASmallOne) {
+  FakeConnection connection{make_http1_session, router};
+  Lease others{connection.budget};
+  others.force(connection.budget.capacity());
+  connection.receive(std::string(20'000, '\n') + post("/echo", ""));
+  EXPECT_EQ(connection.take_output(), ok(""));
+  connection.receive("POST /echo HTTP/1.1\r\nBig: " + std::string(20'000, 'x'));
+  EXPECT_THAT(connection.take_output(), AllOf(StartsWith("HTTP/1.1 503"), HasSubstr("Retry-After")));
+  EXPECT_TRUE(connection.session->finished());
+}
+
 TEST_F(Http1, ALargeReplyIsRefusedWhileOthersOverdrawTheBudget) {
   FakeConnection connection{make_http1_session, router};
   connection.receive(post("/hold", ""));
