@@ -32,7 +32,13 @@ void make_room_for_connections(transport::Limits& limits) {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  limits.max_connections = std::min<std::size_t>(limits.max_connections, files.rlim_max / 4 * 3);
+  const std::size_t most = files.rlim_max / 4 * 3;
+  if (limits.max_connections <= most) return;
+  if (limits.max_connections != transport::Limits{}.max_connections) {
+    log::warning("--max-connections is lowered to {}, since only {} files may be open; raise `ulimit -Hn`", most,
+                 files.rlim_max);
+  }
+  limits.max_connections = most;
 }
 
 auto url_of(std::string_view host, const transport::Address& address) -> std::string {
@@ -99,7 +105,8 @@ auto open_health_port(Server& server, const transport::Address& first, std::uint
   return {};
 }
 
-auto start(Server& server, const ServeCommand& command, const std::stop_token& give_up) -> Result<void> {
+/// False if it was told to give up first.
+auto start(Server& server, const ServeCommand& command, const std::stop_token& give_up) -> Result<bool> {
   std::vector<transport::Address> addresses;
   for (const transport::Address& address : command.listeners) {
     PORTICO_ASSIGN(addresses.emplace_back(), server.listen(address));
@@ -107,25 +114,27 @@ auto start(Server& server, const ServeCommand& command, const std::stop_token& g
   if (command.metrics_port) PORTICO_TRY(open_metrics_port(server, *command.metrics_port));
   if (command.health_port) PORTICO_TRY(open_health_port(server, addresses.front(), *command.health_port));
   const Result<void> loaded = server.load_models(give_up);
-  if (give_up.stop_requested()) return {};
+  if (give_up.stop_requested()) return false;
   PORTICO_TRY(loaded);
   if (command.exit_unless_ready && !server.catalog().is_ready()) {
     if (command.server.rollout.readiness == Readiness::any_model) return invalid("there is no model to serve");
     return invalid("not every model can be served; mend them, or start with --exit-on-error=false");
   }
   print_summary(server.catalog().statuses(), addresses, way_in(command, addresses.front()));
-  return {};
+  return true;
 }
 
-void drain(Server& server, const ServeCommand& command) {
-  const bool was_ready = server.catalog().is_ready();
+void drain(Server& server, Duration delay, Duration timeout) {
   server.turn_unready();
-  if (was_ready && command.drain_delay > Duration::zero()) {
-    log::info("unready, and serving for {} more", std::chrono::duration<double>{command.drain_delay});
-    std::this_thread::sleep_for(command.drain_delay);
+  if (delay > Duration::zero()) {
+    log::info("unready, and serving for {} more", std::chrono::duration<double>{delay});
+    std::this_thread::sleep_for(delay);
   }
   log::info("finishing accepted requests, then stopping");
-  server.stop(Clock::now() + command.longest_drain);
+  const TimePoint deadline = Clock::now() + timeout;
+  server.drain(deadline);
+  if (Clock::now() >= deadline) log::warning("--drain-timeout has passed; any connection still open was cut");
+  server.stop(deadline);
 }
 
 auto serve(ServeCommand command) -> Result<void> {
@@ -139,9 +148,9 @@ auto serve(ServeCommand command) -> Result<void> {
   settings.rollout.release_memory = release_free_memory;
   if (command.log.has_access_log) settings.access_log = start_access_log();
   Server server{std::move(settings)};
-  PORTICO_TRY(start(server, command, stop.token()));
+  PORTICO_ASSIGN(const bool has_started, start(server, command, stop.token()));
   stop.wait();
-  drain(server, command);
+  drain(server, has_started ? command.drain_delay : Duration::zero(), command.longest_drain);
   return {};
 }
 

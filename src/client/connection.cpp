@@ -59,6 +59,7 @@ auto make_tls_context(const TlsFiles& files) -> Result<asio::ssl::context> {
     context.set_default_verify_paths();
     context.add_verify_path("/etc/ssl/certs");  // The default paths are those of the machine that built OpenSSL.
   }
+  if (files.key && !files.certificate) return invalid("--tls-client-key needs --tls-client-cert too");
   if (!files.certificate) return context;
   PORTICO_TRY(
       load(*files.certificate, "a certificate", [&](const auto& path) { context.use_certificate_chain_file(path); }));
@@ -72,6 +73,13 @@ void expect_host(SSL* tls, const std::string& host) {
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host.c_str()) == 1) return;
   SSL_set1_host(tls, host.c_str());
   SSL_ctrl(tls, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, const_cast<char*>(host.c_str()));
+}
+
+auto remedy_for(beast::error_code error) -> std::string_view {
+  if (error.category() != asio::error::get_ssl_category()) return {};
+  const bool is_servers_alert = ERR_GET_REASON(static_cast<unsigned>(error.value())) > SSL_AD_REASON_OFFSET;
+  return is_servers_alert ? "; if it asks for a certificate, give one that it trusts with --tls-client-cert"
+                          : "; if that port has no TLS, use http://";
 }
 
 }  // namespace
@@ -153,7 +161,7 @@ class Connection::Socket {
       return fail(Errc::deadline_exceeded, "{} {} within {} s", what, server_.authority(),
                   std::chrono::duration<double>{limit}.count());
     }
-    return fail(Errc::unavailable, "{} {}: {}", what, server_.authority(), error.message());
+    return fail(Errc::unavailable, "{} {}: {}{}", what, server_.authority(), error.message(), remedy_for(error));
   }
 
   ModelUrl server_;

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from harness import PATIENCE, eventually
+from harness import KIB, PATIENCE, assert_mentions, eventually, http1, triton
 from harness.clients import CLIENTS, GrpcRaw
 from harness.http1 import Http1
 from harness.http2 import Http2, framed
-from harness.messages import grpc_request, json_request
+from harness.messages import JSON_SIZE, binary_request, grpc_request, json_request, rest_outputs
 from harness.models import FOR_EVER
 from harness.program import BINARY, Server
 from harness.tensors import assert_same
@@ -41,6 +42,36 @@ def test_during_the_delay_it_is_unready_but_serves(models):
         server.kill(signal.SIGTERM, expected_exit=128 + signal.SIGTERM)
 
 
+def test_the_delay_holds_for_a_server_that_never_turned_ready(tmp_path):
+    """Its sound models serve all the same, and a balancer may go by the readiness of one of them."""
+    repository = triton.add_model(tmp_path, "double", None, triton.times(2)).parent
+    (repository / "broken" / "1").mkdir(parents=True)
+    (repository / "broken" / "1" / "model.onnx").write_text("not a model")
+    with triton.start(repository, "--exit-on-error=false", "--drain-delay=1h") as server:
+        with closing(Http1(server)) as http:
+            assert http.get("/v2/health/ready").status != 200
+        server.ask_to_stop()
+        eventually(lambda: "unready, and serving" in server.log)
+        with closing(Http1(server)) as http:
+            assert http.get("/v2/models/double").status == 200
+        server.kill(signal.SIGTERM, expected_exit=128 + signal.SIGTERM)
+
+
+def test_a_reply_that_the_kernel_still_holds_is_waited_for(models):
+    """Once the socket is closed, any byte from the client, such as a window update, makes the kernel drop the rest."""
+    size = 256 * KIB
+    with Server(models["ramp"]) as server, closing(Http1(server)) as http:
+        http.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 * KIB)
+        http.send(http1.post("/v2/models/ramp/infer", *binary_request({"size": np.int32(size)})))
+        reply = http.read(has_body=False)
+        server.ask_to_stop()
+        with pytest.raises(subprocess.TimeoutExpired):
+            server.process.wait(1.5)
+        http.send(b"\r\n")
+        outputs = rest_outputs(http.read_to_end(), reply.headers[JSON_SIZE])
+        assert_same(outputs, {"y": np.arange(size, dtype=np.int32)})
+
+
 def test_a_model_that_never_ends_does_not_outlast_the_timeout(models):
     with Server(models["count"], "--drain-timeout=100ms") as server, closing(Http2(server)) as http2:
         call = http2.start_call("ModelInfer", framed(grpc_request("count", FOR_EVER)))
@@ -49,7 +80,7 @@ def test_a_model_that_never_ends_does_not_outlast_the_timeout(models):
         http2.wait(lambda: http2.is_closed)
         assert not call.data
         assert server.process.wait(PATIENCE) == 0
-        assert "--drain-timeout" in server.log
+        assert_mentions(server.log, "--drain-timeout", "was cut", "still busy")
 
 
 @pytest.mark.parametrize("headers", [{}, {"Connection": "close"}], ids=["keep-alive", "a connection each"])

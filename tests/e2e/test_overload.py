@@ -199,7 +199,9 @@ def test_the_cap_leaves_descriptors_for_files(models, tmp_path):
     limited = tmp_path / "limited"
     limited.write_text(f'#!/bin/sh\nulimit -Sn 64; ulimit -Hn 200; exec "{BINARY}" "$@"')
     limited.chmod(0o700)
-    with Server(models["identity_UINT8"], "--threads=1", program=limited) as server, ExitStack() as stack:
+    flags = "--threads=1", "--max-connections=1000"
+    with Server(models["identity_UINT8"], *flags, program=limited) as server, ExitStack() as stack:
+        assert_mentions(server.log, "lowered to 150", "ulimit")
         crowd = [stack.enter_context(closing(Http1(server))) for _ in range(151)]
         assert [connection.post(ECHO, json_request(BYTE)).status for connection in crowd] == [200] * 150 + [503]
 

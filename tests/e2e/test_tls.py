@@ -177,6 +177,16 @@ def test_infer_checks_the_certificate(models, server, authority, stranger):
             assert "mismatch" in run("infer", f"https://{host}:{misnamed.port}", "[[7]]", *flags).stderr
 
 
+def test_infer_says_when_a_port_has_no_tls(shared_server):
+    assert "use http://" in run("infer", f"https://{shared_server.address}/v2/models/{MODEL}", "[[7]]").stderr
+
+
+def test_an_expired_certificate_is_warned_of(models, server, authority):
+    assert "expired" not in server.log
+    with Server(models[MODEL], *authority.issue(days=-1).flags) as late:
+        assert_mentions(late.log, "--tls-cert", "has expired")
+
+
 class TestMutual:
     @pytest.fixture(scope="class")
     @staticmethod
@@ -204,7 +214,8 @@ class TestMutual:
     def test_infer_shows_its_certificate_and_key(self, server, authority):
         own = authority.issue()
         call = ["infer", f"https://{server.address}/v2/models/{MODEL}", "[[7]]", f"--tls-ca={authority.certificate}"]
-        assert run(*call).returncode == 1
+        assert "--tls-client-cert" in run(*call).stderr
+        assert "needs --tls-client-cert" in run(*call, f"--tls-client-key={own.key}").stderr
         call += [f"--tls-client-cert={own.certificate}", f"--tls-client-key={own.key}", "--json"]
         assert "key" in run(*call).stderr
         assert "[7]" in run(*call, "--api-key=a-key-for-this-test-alone").stdout
