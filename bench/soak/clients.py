@@ -1,11 +1,13 @@
-"""Clients that behave and clients that do not. Requests are encoded once, so sending one costs little but its copy."""
+"""Clients that behave and clients that do not. One core must send three times what another can answer."""
 
 import asyncio
 import json
+import os
 import random
+import tempfile
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -47,14 +49,32 @@ class HttpReply:
         return f"HTTP {self.status}: {self.body[:100]!r}"
 
 
+class Request:
+    """Encoded once, and kept as a file too, which the kernel sends without a copy."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = memoryview(data)
+        self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self.file.write(data)
+
+
 @dataclass(frozen=True)
 class Connection:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
 
-    async def exchange(self, request: bytes) -> HttpReply:
+    def send(self, request: Request, size: int) -> None:
+        """Nothing of an earlier request may be left in the writer."""
+        if self.writer.is_closing():
+            raise ConnectionResetError("the server closed an idle connection")
+        sent = 0
+        with suppress(BlockingIOError):
+            sent = os.sendfile(self.writer.get_extra_info("socket").fileno(), request.file.fileno(), 0, size)
+        self.writer.write(request.data[sent:size])
+
+    async def exchange(self, request: Request) -> HttpReply:
         """A refusal may come before the request has all gone."""
-        self.writer.write(request)
+        self.send(request, len(request.data))
         status, *lines = (await self.reader.readuntil(b"\r\n\r\n")).decode().lower().strip().split("\r\n")
         headers = dict(line.split(": ", 1) for line in lines)
         body = await self.reader.readexactly(int(headers["content-length"]))
@@ -68,10 +88,10 @@ class Connection:
         self.writer.transport.abort()
 
 
-def _as_http(call: Call) -> bytes:
+def _as_http(call: Call) -> Request:
     headers = {"Host": HOST, "Content-Length": len(call.body), **call.headers}
     lines = [f"POST {call.path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
-    return "\r\n".join(lines).encode() + call.body
+    return Request("\r\n".join(lines).encode() + call.body)
 
 
 class Clients:
@@ -96,7 +116,7 @@ class Clients:
             _as_http(replace(good, body=good.body.replace(b"224, 224", b"448, 112", 1))),
             _as_http(replace(good, path="/v2/models/absent/infer")),
             _as_http(replace(good, headers=calls.JSON_HEADERS, body=b'{"inputs": [{"name": "input", "data": [[1, 2')),
-            b"this is not HTTP\r\n\r\n",
+            Request(b"this is not HTTP\r\n\r\n"),
         ]
 
     async def open(self, connections: int) -> None:
@@ -145,10 +165,10 @@ class Clients:
         return Outcome.REJECTED if reply.status in (400, 404) or reply.is_refusal else f"bad request got {reply}"
 
     async def leave_while_sending(self) -> str:
-        return await self._leave_after(self._random.randrange(1, len(self._requests[0])))
+        return await self._leave_after(self._random.randrange(1, len(self._requests[0].data)))
 
     async def leave_while_waiting(self) -> str:
-        return await self._leave_after(len(self._requests[0]))
+        return await self._leave_after(len(self._requests[0].data))
 
     async def cancel_call(self) -> str:
         call = self._channel.unary_unary(self._grpc[0].path)(self._messages[0])
@@ -158,7 +178,7 @@ class Clients:
 
     async def _leave_after(self, size: int) -> str:
         async with self._connection() as connection:
-            connection.writer.write(memoryview(self._requests[0])[:size])
+            connection.send(self._requests[0], size)
             await asyncio.sleep(self._random.uniform(0, 0.1))
             connection.hang_up()
         return Outcome.LEFT
@@ -168,7 +188,9 @@ class Clients:
         return Outcome.RIGHT if self._versions.is_right(case, version, calls.decode(reply, call)) else "wrong answer"
 
     async def _connect(self) -> Connection:
-        return Connection(*await asyncio.open_connection(HOST, self._port))
+        reader, writer = await asyncio.open_connection(HOST, self._port)
+        writer.transport.set_write_buffer_limits(0)  # So that `drain` leaves nothing.
+        return Connection(reader, writer)
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[Connection]:

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import multiprocessing
 import random
 import resource
@@ -13,6 +14,8 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from bench.machine import Cores
 from bench.markdown import duration, number, table
@@ -46,6 +49,7 @@ class Soaked:
     answered: float
     outcomes: Counter[str]
     versions: int
+    versions_seen: int
     health: list[float | None]
     resident: list[int]
     generator_share: float
@@ -75,16 +79,16 @@ async def _soak(running: Running, versions: Versions, seconds: float) -> Soaked:
     before = await _measure_capacity(Clients(versions, port), min(seconds / 5, 15))
     clients = Clients(versions, port)
     await clients.open(CONNECTIONS)
+    gc.freeze()  # Or each full collection would pause the load, and then send it in a burst.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as prober:
         health = prober.submit(check_health, HOST, port, seconds)
         resident = asyncio.create_task(_sample_memory(running.daemon, seconds))
-        swaps = asyncio.create_task(_keep_swapping(versions))
         started = time.process_time()
         async with asyncio.TaskGroup() as requests:
+            requests.create_task(_keep_swapping(versions, seconds))
             offered = await _offer(clients, OVERLOAD * before, seconds, requests, running.daemon)
             # What is still queued will be answered in peace, and does not count.
             answered, busy = clients.outcomes[Outcome.RIGHT], time.process_time() - started
-            swaps.cancel()
     await clients.close()
     after = await _measure_capacity(Clients(versions, port), min(seconds / 5, 15))
     return Soaked(
@@ -93,7 +97,8 @@ async def _soak(running: Running, versions: Versions, seconds: float) -> Soaked:
         offered=(offered - clients.outcomes[Outcome.NOT_SENT]) / seconds,
         answered=answered / seconds,
         outcomes=clients.outcomes,
-        versions=len(clients.versions_seen),
+        versions=versions.latest,
+        versions_seen=len(clients.versions_seen),
         health=health.result(),
         resident=await resident,
         generator_share=busy / seconds,
@@ -140,11 +145,12 @@ async def _offer(clients: Clients, rate: float, seconds: float, requests: asynci
     return offered
 
 
-async def _keep_swapping(versions: Versions) -> None:
-    await asyncio.sleep(SWAP_SECONDS / 2)
-    while True:
+async def _keep_swapping(versions: Versions, seconds: float) -> None:
+    """Each version has half a period or more in which to answer."""
+    started = time.monotonic()
+    for period in range(int(seconds // SWAP_SECONDS)):
+        await asyncio.sleep(started + (period + 0.5) * SWAP_SECONDS - time.monotonic())
         versions.swap()
-        await asyncio.sleep(SWAP_SECONDS)
 
 
 async def _sample_memory(server: Daemon, seconds: float) -> list[int]:
@@ -168,8 +174,11 @@ def _report(soaked: Soaked) -> str:
     faults = {text: count for text, count in soaked.outcomes.items() if text not in Outcome}
     answered = sorted(seconds for seconds in soaked.health if seconds is not None) or [float(PATIENCE_SECONDS)]
     failed_checks = soaked.health.count(None)
-    tenth = max(len(soaked.resident) // 10, 1)
-    early, late = statistics.median(soaked.resident[tenth : 2 * tenth]), statistics.median(soaked.resident[-tenth:])
+    if len(soaked.resident) < 10:
+        raise CannotRunError("The load generator could not keep time; give the soak two cores to itself.")
+    # In a full run a tenth is a minute. Queues swell and shrink with each swap, which a median leaves out.
+    _, early, *later = (float(np.median(tenth)) for tenth in np.array_split(soaked.resident, 10))
+    drift = max(abs(resident / early - 1) for resident in later)
     rows = [
         ["Capacity before and after", f"{number(before)} and {number(after)} a second", ""],
         # Random arrivals stray a little from their mean.
@@ -186,11 +195,16 @@ def _report(soaked: Soaked) -> str:
             target("≤ 50 ms", not failed_checks and answered[-1] <= SLOWEST_HEALTH_SECONDS),
         ],
         [
-            "Resident in the second and the last tenth",
-            f"{number(early / 1e6)} and {number(late / 1e6, ' MB')}; at most {number(max(soaked.resident) / 1e6)}",
-            target(f"within {MOST_DRIFT:.0%}", abs(late / early - 1) <= MOST_DRIFT),
+            "Resident, from the second tenth to the last",
+            f"{' '.join(number(resident / 1e6) for resident in (early, *later))} MB; {drift:.1%} from the first",
+            target(f"within {MOST_DRIFT:.0%}", drift <= MOST_DRIFT),
         ],
-        ["Versions that answered", str(soaked.versions), ""],
+        ["Most resident", number(max(soaked.resident) / 1e6, " MB"), ""],
+        [
+            "Versions that answered",
+            f"{soaked.versions_seen} of {soaked.versions}",
+            target("all", soaked.versions_seen == soaked.versions),
+        ],
         ["The load generator's share of its core", f"{soaked.generator_share:.0%}", ""],
     ]
     outcomes = [[text.replace("|", "/"), f"{count:,}"] for text, count in soaked.outcomes.most_common()]
