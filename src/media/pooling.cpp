@@ -30,6 +30,8 @@ void pool(std::span<const T> tokens, Pooling pooling, std::span<float> pooled) {
   for (float& sum : pooled) sum /= static_cast<float>(count);
 }
 
+}  // namespace
+
 void normalize(std::span<float> vector) {
   constexpr double least_length = 1e-12;  // Zeros stay zeros.
   double squares = 0;
@@ -37,8 +39,6 @@ void normalize(std::span<float> vector) {
   const double length = std::max(std::sqrt(squares), least_length);
   for (float& value : vector) value = static_cast<float>(value / length);
 }
-
-}  // namespace
 
 auto embed(const Tensor& vectors, std::span<const std::size_t> lengths, const EmbeddingSettings& settings) -> Tensor {
   const auto size = static_cast<std::size_t>(vectors.shape.back());

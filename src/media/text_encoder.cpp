@@ -43,10 +43,10 @@ auto check_some(TokenRow row) -> Result<TokenRow> {
 
 auto TextEncoder::Opening::can_read_on() const -> bool { return start_of(text, most_read).size() > bytes_read; }
 
-void TextEncoder::Opening::keep(std::size_t bytes, TokenIds found) {
+void TextEncoder::Opening::keep(std::size_t bytes, const TokenIds& found, std::size_t most_ids) {
   bytes_read = bytes;
-  ids = std::move(found);
-  if (!is_whole()) ids.resize(ids.size() - std::min(ids.size(), unsettled_tokens));
+  tokens = found.size() - (is_whole() ? 0 : std::min(found.size(), unsettled_tokens));
+  ids.assign_range(first_of(found, std::min(tokens, most_ids)));
 }
 
 TextEncoder::TextEncoder(std::unique_ptr<Tokenizer> tokenizer, TextSettings settings)
@@ -61,7 +61,7 @@ auto TextEncoder::encode(std::span<const std::string_view> texts, bool truncate,
   for (std::size_t index = 0; index < texts.size();) {
     PORTICO_ASSIGN(const auto openings, open(part_of(texts, index, texts_at_once_), index, "text"));
     for (const Opening& opening : openings) {
-      if (opening.ids.size() > room && !truncate) return about("text", index, too_long().error());
+      if (opening.tokens > room && !truncate) return about("text", index, too_long().error());
       const auto row = check_some(fill_template(settings_.single_template, first_of(opening.ids, room), {}));
       if (!row) return about("text", index, row.error());
       PORTICO_TRY(take(*row));
@@ -117,13 +117,13 @@ auto TextEncoder::open(std::span<const std::string_view> texts, std::size_t firs
     if (!is_utf8(text)) return invalid("{} {} is not valid UTF-8: {}", noun, first_index + starts.size(), quote(text));
     starts.push_back(start_of(text, first_read_));
   }
-  PORTICO_ASSIGN(auto found, tokenizer_->encode(starts));
+  PORTICO_ASSIGN(const auto found, tokenizer_->encode(starts));
 
   std::vector<Opening> openings;
   for (std::size_t place = 0; place < texts.size(); ++place) {
     Opening& opening = openings.emplace_back(texts[place]);
-    opening.keep(starts[place].size(), std::move(found[place]));
-    while (!opening.is_whole() && opening.ids.size() <= settings_.max_length) {
+    opening.keep(starts[place].size(), found[place], settings_.max_length);
+    while (!opening.is_whole() && opening.tokens <= settings_.max_length) {
       if (const auto read = read_on(opening); !read) return about(noun, first_index + place, read.error());
     }
   }
@@ -137,21 +137,21 @@ auto TextEncoder::read_on(Opening& opening) const -> Result<void> {
                 describe_size(most_read));
   }
   const std::string_view start = start_of(opening.text, std::min(4 * opening.bytes_read, most_read));
-  PORTICO_ASSIGN(auto found, tokenizer_->encode({&start, 1}));
-  opening.keep(start.size(), std::move(found.front()));
+  PORTICO_ASSIGN(const auto found, tokenizer_->encode({&start, 1}));
+  opening.keep(start.size(), found.front(), settings_.max_length);
   return {};
 }
 
 /// The shorter text keeps up to half of the room, and the longer gets the rest. Of equals, the second is the longer.
 auto TextEncoder::join(Opening& first, Opening& second, bool truncate) const -> Result<TokenRow> {
   const std::size_t room = settings_.max_length - special_token_count(settings_.pair_template);
-  if (first.ids.size() + second.ids.size() > room && !truncate) return too_long();
+  if (first.tokens + second.tokens > room && !truncate) return too_long();
 
-  const auto shorter = [&] -> Opening& { return first.ids.size() <= second.ids.size() ? first : second; };
+  const auto shorter = [&] -> Opening& { return first.tokens <= second.tokens ? first : second; };
   // If both are too long, an odd token depends on which is longer in full.
   while (room % 2 != 0 && shorter().can_read_on()) PORTICO_TRY(read_on(shorter()));
 
-  const std::size_t for_shorter = std::min(shorter().ids.size(), room / 2);
+  const std::size_t for_shorter = std::min(shorter().tokens, room / 2);
   const std::size_t for_first = &shorter() == &first ? for_shorter : room - for_shorter;
   return check_some(
       fill_template(settings_.pair_template, first_of(first.ids, for_first), first_of(second.ids, room - for_first)));

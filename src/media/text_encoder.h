@@ -40,11 +40,12 @@ class TextEncoder {
   struct Opening {
     std::string_view text;
     std::size_t bytes_read = 0;
-    TokenIds ids;
+    std::size_t tokens = 0;  ///< In those bytes, but for any that the rest of the text might change.
+    TokenIds ids;            ///< Of as many of them as the model could take.
 
     auto is_whole() const -> bool { return bytes_read == text.size(); }
     auto can_read_on() const -> bool;
-    void keep(std::size_t bytes, TokenIds found);
+    void keep(std::size_t bytes, const TokenIds& found, std::size_t most_ids);
   };
 
   /// `first_index` is the place of the first text in its request.

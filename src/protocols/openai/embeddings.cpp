@@ -8,9 +8,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/text.h"
+#include "media/pooling.h"
 #include "protocols/openai/embedding_input.h"
 #include "protocols/openai/text_route.h"
-#include "serving/text_names.h"
 #include "serving/text_tasks.h"
 #include "tensor/json_writer.h"
 
@@ -18,14 +18,6 @@ namespace portico::openai {
 namespace {
 
 constexpr Endpoint endpoint{"OpenAI", "REST", "Embeddings"};
-
-void normalize(std::span<float> vector) {
-  double squares = 0;
-  for (const double value : vector) squares += value * value;
-  if (squares == 0) return;
-  const double length = std::sqrt(squares);
-  for (float& value : vector) value = static_cast<float>(value / length);
-}
 
 class EmbeddingsCall final : public TextCall {
  public:
@@ -51,9 +43,10 @@ class EmbeddingsCall final : public TextCall {
 
   auto fill(Request& request, const ModelVersion& model) -> Result<void> override {
     if (!input_) return invalid(R"(the request has no "input", expected a string or a list of them)");
-    const std::vector<TensorSpec>& outputs = model.default_signature().outputs;
-    const TensorSpec& output = outputs[*index_of(outputs, text_names::embedding)];
-    if (output.shape && output.shape->back() != any_size) PORTICO_TRY(check_dimensions(output.shape->back()));
+    const TensorSpec& output = model.default_signature().outputs.front();
+    if (const std::int64_t width = output.shape->back(); dimensions_ && std::cmp_greater(*dimensions_, width)) {
+      return invalid(R"("dimensions" is {}, but its embeddings have only {})", *dimensions_, width);
+    }
     is_normalized_ = model.spec.text->embedding->normalize;
     request.outputs.push_back({.name = output.name});
     return std::move(*input_).move_to(request, *model.spec.text);
@@ -62,8 +55,6 @@ class EmbeddingsCall final : public TextCall {
   auto append_fields(std::string& reply, const Tensor& output) const -> Result<void> override {
     PORTICO_CHECK(output.type == DType::f32 && output.shape.size() == 2);
     const auto width = static_cast<std::size_t>(output.shape[1]);
-    PORTICO_TRY(check_dimensions(width));
-
     reply += R"("object":"list","data":[)";
     std::vector<float> vector;
     for (std::int64_t row = 0; row < output.shape[0]; ++row) {
@@ -81,11 +72,6 @@ class EmbeddingsCall final : public TextCall {
   }
 
  private:
-  auto check_dimensions(std::size_t width) const -> Result<void> {
-    if (dimensions_.value_or(width) <= width) return {};
-    return invalid(R"("dimensions" is {}, but its embeddings have only {})", *dimensions_, width);
-  }
-
   void append_vector(std::string& reply, Bytes floats) const {
     if (in_base64_) {
       absl::StrAppend(&reply, "\"", absl::Base64Escape(as_text(floats)), "\"");
