@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/infer_value.h"
+#include "serving/text_names.h"
 #include "tensor/rows.h"
 
 namespace portico::cli {
@@ -50,6 +51,8 @@ auto assign_unnamed(std::span<Argument> arguments, Metadata inputs) -> Result<vo
   for (const TensorMetadata& input : inputs) {
     if (inputs.size() == 1 || !std::ranges::contains(arguments, &input, &Argument::input)) open.push_back(&input);
   }
+  // Metadata does not say that the second text of a pair is optional.
+  if (open.size() == 2 && open.back()->name == text_names::text_pair) open.pop_back();
   for (Argument& argument : arguments) {
     if (argument.input) continue;
     if (open.size() != 1) {
