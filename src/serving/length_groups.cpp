@@ -136,7 +136,8 @@ class LengthGrouper final : public Stage {
       model_->accept(std::move(job));
       return;
     }
-    auto outputs = allocate_outputs(job.request, signature(), rows.size(), budget_);
+    auto outputs =
+        model_->check_room().and_then([&] { return allocate_outputs(job.request, signature(), rows.size(), budget_); });
     if (!outputs) {
       job.refuse(std::move(outputs).error());
       return;

@@ -19,7 +19,7 @@ auto group_by_length(std::span<const std::string_view> rows, const BatchLimits& 
 
 /// A stage before a model whose one input holds rows of different lengths, and whose outputs hold numbers of a fixed
 /// size for each row. A job that does not fit one batch goes to it in groups, `at_once` at a time, so that other jobs
-/// get their turns in between.
+/// get their turns in between. A full queue can refuse it only before the first.
 auto make_length_grouper(std::shared_ptr<Stage> model, BatchLimits limits, std::size_t at_once, ByteBudget& budget)
     -> std::shared_ptr<Stage>;
 

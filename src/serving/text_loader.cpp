@@ -24,10 +24,14 @@ constexpr RunCosts on_accelerator{.fixed = 1024, .largest_batch = 16'384};
 
 auto limits_for_tokens(const TensorService& model, const TokenNetwork& tokens) -> BatchLimits {
   const RunCosts costs = model.is_on_cpu ? on_cpu : on_accelerator;
-  std::size_t padding = tokens.has_fixed_width ? costs.largest_batch : costs.fixed;
-  if (!tokens.ignores_padding) padding = 0;
-  return {
-      .rows = model.queue.batch.rows, .bytes = costs.largest_batch * sizeof(Token), .padding = padding * sizeof(Token)};
+  BatchLimits limits{.rows = model.queue.batch.rows,
+                     .bytes = costs.largest_batch * sizeof(Token),
+                     .padding = tokens.ignores_padding ? costs.fixed * sizeof(Token) : 0};
+  if (tokens.fixed_width) {  // Every text then costs the same, whatever its neighbours.
+    limits.rows = std::min(limits.rows, static_cast<std::int64_t>(costs.largest_batch) / *tokens.fixed_width);
+    limits.padding = limits.bytes;
+  }
+  return limits;
 }
 
 auto check_adds_nothing(const Tokenizer& tokenizer, const TextSettings& settings) -> Result<void> {
@@ -54,7 +58,7 @@ auto serve_text(const TextSettings& settings, const TensorService& model, const 
   const auto grouper =
       make_length_grouper(std::make_shared<Scheduler>(std::make_shared<Runner>(std::move(tokens->network)),
                                                       SchedulePolicy{queue}, for_replicas),
-                          queue.batch, std::min<std::size_t>(model.replicas, for_replicas.max_queue), resources.budget);
+                          queue.batch, model.replicas, resources.budget);
 
   TextService service{.strings = make_text_stage(TextForm::strings, encoder, grouper, queue.order, resources),
                       .token_ids = make_text_stage(TextForm::token_ids, encoder, grouper, queue.order, resources)};

@@ -114,6 +114,7 @@ class Tokenising {
 
  private:
   auto tokenise(Job& job) const -> Result<void> try {
+    PORTICO_TRY(model_->check_room());
     std::vector<NamedTensor>& inputs = job.request.inputs;
     PORTICO_ASSIGN(const bool truncate, may_truncate(job.request, encoder_->settings()));
     const std::size_t count = (form_ == TextForm::strings ? inputs.back() : inputs.front()).tensor.count();

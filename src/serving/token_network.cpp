@@ -177,8 +177,10 @@ auto make_token_network(std::shared_ptr<Runner> model, const Signature& shown, c
   PORTICO_ASSIGN(const auto bare, plan.run(rows, names));
   PORTICO_ASSIGN(const auto padded, plan.run(rows, names, std::min(settings.max_length - token_count(sample), 8UZ)));
 
-  TokenNetwork made{.has_fixed_width = plan.widths.is_fixed()};
-  if (!made.has_fixed_width && !plan.feeds(TokenField::mask)) {
+  TokenNetwork made;
+  if (plan.widths.is_fixed()) {
+    made.fixed_width = plan.widths.least;
+  } else if (!plan.feeds(TokenField::mask)) {
     made.ignores_padding = invalid("it has no input 'attention_mask' to hide padding");
   }
   std::vector<TensorSpec> outputs;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "backend/engine.h"
 #include "media/text_settings.h"
@@ -12,7 +14,7 @@ namespace portico {
 /// batch, and gives only the outputs that have one row of a fixed size for each text.
 struct TokenNetwork {
   std::unique_ptr<Network> network;
-  bool has_fixed_width = false;  ///< Every batch is padded to the same number of tokens.
+  std::optional<std::int64_t> fixed_width;  ///< If every batch is padded to the same number of tokens.
   Result<void> ignores_padding;  ///< Otherwise it says why texts of different lengths must not share a batch.
 };
 

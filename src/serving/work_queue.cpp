@@ -24,7 +24,8 @@ void WorkQueue::push(Job job) {
   Lock lock{mutex_};
   std::vector<Job> abandoned;
   const auto check = [&] { return check_capacity().and_then([&] { return waiting_.check_room(job.request); }); };
-  Result<void> room = is_open_ ? check() : is_open_;
+  // A part's whole request has found room. To refuse it now would waste the parts that have run.
+  Result<void> room = is_open_ && !job.is_part ? check() : is_open_;
   if (!room) {
     abandoned = weed(now);
     if (!abandoned.empty()) room = check();

@@ -10,6 +10,7 @@ import pytest
 import zoo
 from harness import assert_mentions, mindspore, tfserving
 from harness.clients import GrpcRaw, Status, refused
+from harness.http1 import Http1
 from harness.messages import json_request
 from harness.pictures import curl, files
 from harness.program import Server, run
@@ -18,6 +19,7 @@ from harness.text_models import (
     MAX_LENGTH,
     SIZE,
     classifier,
+    echo,
     embedder,
     encoder,
     original_tokens,
@@ -53,6 +55,7 @@ def folder(tmp_path_factory):
         embedder(folder / pooling, pooling, normalize=False)
     classifier(folder / "classifier")
     reranker(folder / "reranker")
+    echo(folder / "wide", width=256)
     for name, inputs in UNMASKED.items():
         write_model(folder / name, zoo.parse(f"({inputs}) => (float[N, 1] y) {{ {MEAN_OF_IDS} }}"))
     return folder
@@ -165,6 +168,24 @@ def test_more_texts_than_the_queue_holds(folder, embeddings):
         assert_close(client.infer("unbatched", {"text": strings(*TEXTS)})["embedding"], embeddings)
 
 
+@pytest.mark.concurrency
+def test_a_full_queue_never_refuses_a_request_that_has_begun(folder):
+    def call(_):
+        with closing(Http1(server)) as http:
+            return [post(http, "unbatched", TEXTS[:100]).status for _ in range(20)]
+
+    with Server(folder / "unbatched", "--max-queue=1") as server, ThreadPoolExecutor(8) as callers:
+        statuses = [status for own in callers.map(call, range(8)) for status in own]
+        assert {200} <= set(statuses) <= {200, 503}
+        with closing(Http1(server)) as http:
+            assert runs_of(http, "unbatched") == {1: 100 * statuses.count(200)}
+
+
+def test_a_fixed_width_counts_towards_the_size_of_a_batch(http):
+    assert post(http, "wide", ["cat", "cat " * 200] * 4).status == 200
+    assert runs_of(http, "wide") == {4: 2}
+
+
 def test_texts_count_against_the_byte_budget(folder):
     with Server(folder / "embedder", "--max-buffered-size=4MiB") as server, closing(GrpcRaw(server)) as client:
         with refused(Status.TOO_LARGE, "--max-buffered-size"):
@@ -221,6 +242,13 @@ def test_a_classifier_names_its_best_classes(server, folder):
     (best,) = curl(url, "-H", "Content-Type: text/plain", "-d", "a good film")[1]["predictions"]
     assert [each["label"] for each in best] == [("sad", "calm", "glad")[index] for index in np.argsort(-scores)[:2]]
     assert_close([each["score"] for each in best], np.sort(scores)[::-1][:2])
+
+
+@pytest.mark.parametrize("instances", [["a good film"], [{"text": "a good film"}]])
+def test_a_model_that_takes_pairs_also_takes_bare_instances(http, folder, instances):
+    expected = unbatched(folder / "classifier/model.onnx", original_tokens(["a good film"]), "logits")
+    reply = http.post("/v1/models/classifier:predict", json.dumps({"instances": instances}).encode())
+    assert_close(reply.json["predictions"], expected)
 
 
 def test_the_command_line_takes_text(folder):
