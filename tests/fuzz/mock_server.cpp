@@ -2,9 +2,11 @@
 
 #include <map>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "base/text.h"
 #include "lines.h"
@@ -40,6 +42,14 @@ struct Client final : HttpReceiver, GrpcReceiver {
   int answers = 0;
 };
 
+auto padded(std::string_view body) -> SharedBytes { return Buffer::copy_of(as_bytes(body)).freeze(); }
+
+/// Only JSON needs the padding, which would hide a short read past the end.
+auto unpadded(std::string_view message) -> SharedBytes {
+  const auto copy = std::make_shared<std::vector<std::byte>>(std::from_range, as_bytes(message));
+  return {*copy, copy};
+}
+
 /// It has one model, since some protocols cannot choose among several.
 class MockServer {
  public:
@@ -59,9 +69,9 @@ class MockServer {
   }
 
  private:
-  auto payload_of(std::string_view body) -> Payload {
-    Payload payload{Buffer::copy_of(as_bytes(body)).freeze(), Lease{budget_}};
-    payload.lease.force(body.size());
+  auto payload_of(SharedBytes bytes) -> Payload {
+    Payload payload{std::move(bytes), Lease{budget_}};
+    payload.lease.force(payload.bytes.view.size());
     return payload;
   }
 
@@ -69,7 +79,7 @@ class MockServer {
     auto match = router_.match(head.method, head.path());
     if (!match) return;
     Client client;
-    match->route->handler({std::move(head), std::move(match->captures), payload_of(body)},
+    match->route->handler({std::move(head), std::move(match->captures), payload_of(padded(body))},
                           {{loop_, client, {}}, Caller{Grant::full}, Encoding::identity});
     loop_.run_all();
     PORTICO_CHECK(client.answers == 1);
@@ -82,10 +92,10 @@ class MockServer {
     const GrpcCall call{{loop_, client, {}}, Caller{Grant::full}, never, Encoding::identity};
     std::unique_ptr<GrpcReader> reader;
     if (const auto* unary = std::get_if<GrpcUnaryHandler>(&method->handler)) {
-      (*unary)(payload_of(message), call);
+      (*unary)(payload_of(unpadded(message)), call);
     } else {
       reader = std::get<GrpcStreamHandler>(method->handler)(head.headers, call);
-      reader->on_message(payload_of(message));
+      reader->on_message(payload_of(unpadded(message)));
       reader->on_end();
     }
     loop_.run_all();
