@@ -98,7 +98,8 @@ template <bool Store>
 }
 
 // BMI2 shifts are quicker. The thread sanitizer cannot run the code that picks a clone, which comes before its start.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+// Clang, which builds the fuzzer, omits a constructor that only the clones call.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
 [[gnu::target_clones("bmi2", "default")]]
 #endif
 auto decode_blocks(const std::byte* bytes, std::size_t& bit_position, std::span<const JpegScan::BlockPlan> plans,
