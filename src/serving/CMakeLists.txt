@@ -7,4 +7,4 @@ portico_library(serving
     samples.cpp scheduler.cpp stage.cpp tensor_settings.cpp text_loader.cpp text_stage.cpp text_tasks.cpp
     token_network.cpp translator.cpp trial.cpp validation.cpp wait_graph.cpp warm_up.cpp work_queue.cpp
   USES backend media
-  PRIVATE Boost::json)
+  PRIVATE absl::strings Boost::json)

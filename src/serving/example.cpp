@@ -7,6 +7,8 @@
 #include <ranges>
 #include <utility>
 
+#include <absl/strings/match.h>
+
 #include "serving/pipeline_spec.h"
 #include "serving/samples.h"
 #include "serving/single_response.h"
@@ -31,9 +33,15 @@ constexpr std::string_view picture =
 /// One way to fill what a signature leaves open.
 struct Guess {
   bool encodes;             ///< Pictures and text go where they are taken in place of numbers.
-  std::string_view string;  ///< For inputs of `bytes`.
+  std::string_view string;  ///< For inputs of `bytes`. If it is empty, each one's name decides.
   std::int64_t size;        ///< Of free axes, other than the first.
 };
+
+auto string_for(const TensorSpec& input, const Guess& guess) -> std::string_view {
+  if (!guess.string.empty()) return guess.string;
+  const auto is_in_name = [&](std::string_view word) { return absl::StrContainsIgnoreCase(input.name, word); };
+  return std::ranges::any_of(std::array{"image", "img", "photo", "picture"}, is_in_name) ? picture : example_text;
+}
 
 auto fill(const TensorSpec& input, const Guess& guess) -> ExampleInput {
   Shape shape = sample_shape(input, 1, guess.size);
@@ -44,7 +52,7 @@ auto fill(const TensorSpec& input, const Guess& guess) -> ExampleInput {
       return {input.name, DType::bytes, {shape.size() == 4 ? shape[0] : 1}, picture};
     }
   }
-  return {input.name, input.type, std::move(shape), input.type == DType::bytes ? guess.string : ""};
+  return {input.name, input.type, std::move(shape), input.type == DType::bytes ? string_for(input, guess) : ""};
 }
 
 auto is_small(const ExampleInput& input) -> bool {
@@ -54,7 +62,7 @@ auto is_small(const ExampleInput& input) -> bool {
 /// The likeliest first.
 auto candidates_for(const Signature& signature) -> std::deque<Inputs> {
   static constexpr std::array encodings{true, false};
-  static constexpr std::array strings{example_text, picture, "0"sv};
+  static constexpr std::array strings{""sv, example_text, picture, "0"sv};
   static constexpr std::array sizes{1, 32, 224};
   std::deque<Inputs> candidates;
   for (const auto [encodes, string, size] : std::views::cartesian_product(encodings, strings, sizes)) {

@@ -26,6 +26,10 @@ PICTURE_PIPELINE = """
     inputs: {picture: {type: BYTES, shape: [1]}}
     steps: {read: {builtin: decode_image, inputs: picture}}
     outputs: {pixels: read}"""
+PICTURE_CALLER = """
+    inputs: {Photo: {type: BYTES, shape: [1]}}
+    steps: {read: {model: decoder, inputs: Photo}}
+    outputs: {pixels: read}"""
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
@@ -40,6 +44,7 @@ def root(tmp_path_factory, models):
     pipelines.put(root / "columns/portico.yaml", "inputs: {x: {columns: [age, income]}}")
     pipelines.put_pipeline(root / "caller", pipelines.calling("columns"))
     pipelines.put_pipeline(root / "decoder", PICTURE_PIPELINE)
+    pipelines.put_pipeline(root / "picture_caller", PICTURE_CALLER)
     pipelines.put(root / "broken/model.onnx", "not a model")
     return copy_shared_models(root, "echo", "counter")
 
@@ -95,7 +100,7 @@ def test_every_example_works(server, http):
         reply = http.post(path, json.dumps(json_body(document, path)["example"]).encode())
         assert reply.status == 200, (path, reply.body)
     untried = {path for path in posts if "not been tried" in document["paths"][path]["post"].get("description", "")}
-    assert {path.split("/")[3].removesuffix(":predict") for path in untried} == {"caller", "echo"}
+    assert {path.split("/")[3].removesuffix(":predict") for path in untried} == {"caller", "echo", "picture_caller"}
 
 
 def test_a_model_that_answers_no_guess_has_no_example_and_no_failures(tmp_path):

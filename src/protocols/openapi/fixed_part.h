@@ -116,9 +116,10 @@ inline constexpr std::string_view fixed_part = R"json({
           "code": {"type": ["string", "null"]}}}]}}}}}}},
   "schemas": {
     "Datatype": {"type": "string", "enum": []},
-    "Float": {
-      "description": "Null stands for the bare words NaN, Infinity and -Infinity, which strict parsers refuse",
-      "type": ["number", "null"]},
+    "Float": {"anyOf": [
+      {"type": "number"},
+      {"description": "The bare word NaN, Infinity or -Infinity, which has no JSON type. Strict parsers refuse it",
+       "not": {"type": ["number", "string", "boolean", "null", "array", "object"]}}]},
     "Bytes": {"anyOf": [
       {"type": "string"},
       {"type": "object", "required": ["b64"], "additionalProperties": false,
