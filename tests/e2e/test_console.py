@@ -92,6 +92,7 @@ def tab(server, browser):
 def console(tab):
     """Loading the page again is much quicker than opening a tab."""
     tab.page.goto(tab.url)
+    tab.card("Inputs").wait_for()  # It puts its first model in the address, which would race with a test's own.
     yield tab
     tab.check()
 
@@ -279,8 +280,10 @@ class TestTrying:
             pytest.fail(f"{target} cannot be reached")
 
         page = console.open("digits").page
-        page.reload()
-        console.card("Inputs").wait_for()
+        heading = page.get_by_role("heading", level=1)
+        expect(heading).to_have_text("digits")
+        page.reload()  # Tab then starts from the top.
+        expect(heading).to_have_text("digits")
         tab_to(page.get_by_role("button", name="Skip the list of models"))
         page.keyboard.press("Enter")
         tab_to(page.get_by_role("link", name="Try it"))
