@@ -124,13 +124,15 @@ class TestAgainstTransformers:
     SOME_TEXTS = (*TEXTS[:8], TEXTS[-1])
 
     @pytest.fixture(scope="class")
-    def reranker(self):
+    @classmethod
+    def reranker(cls):
         with Server(pulled(RERANKER, export=True)) as server:
             yield server
 
     @pytest.fixture(scope="class")
-    def originals(self, reranker):
-        given = json.dumps([self.SOME_TEXTS, self.QUERY, self.DOCUMENTS])
+    @classmethod
+    def originals(cls, reranker):
+        given = json.dumps([cls.SOME_TEXTS, cls.QUERY, cls.DOCUMENTS])
         command = [interpreter("pull-export"), "-c", TRANSFORMERS, RERANKER]
         return json.loads(subprocess.check_output(command, input=given, text=True))
 
