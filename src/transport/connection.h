@@ -19,6 +19,7 @@ using Socket = boost::asio::basic_stream_socket<TcpOrUnix, EventLoop::AsioExecut
 using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, EventLoop::AsioExecutor>;
 
 /// Moves bytes between a socket and the session that its first bytes call for. Use it only on its loop.
+// NOLINTNEXTLINE(misc-multiple-inheritance): its handlers share it, and its session sees only the link.
 class Connection final : public std::enable_shared_from_this<Connection>, private Link {
  public:
   Connection(Socket socket, EventLoop& loop, const Services& services, const TlsContext* tls,

@@ -87,11 +87,11 @@ struct Port {
 
 class Transport::Impl {
  public:
-  Impl(const Services& services, unsigned threads) : services_{services}, shards_(threads) {}
+  Impl(Services services, unsigned threads) : services_{std::move(services)}, shards_(threads) {}
 
   auto listen(const Address& wanted, const Router* routes) -> Result<Address> {
     PORTICO_ASSIGN(Listener listener, Listener::open(wanted, home()));
-    const Address address = listener.address;
+    Address address = listener.address;
     Services& services = services_by_port_.emplace_back(services_);
     if (routes) services.router = *routes;
     services.port = address.port;
