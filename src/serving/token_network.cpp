@@ -170,6 +170,7 @@ auto make_token_network(std::shared_ptr<Runner> model, const Signature& shown, c
   PORTICO_TRY(plan_inputs(plan));
   PORTICO_ASSIGN(const auto candidates, candidate_outputs(shown, settings));
   std::vector<WantedOutput> names;
+  names.reserve(candidates.size());
   for (const TensorSpec& output : candidates) names.push_back({output.name});
 
   const TokenRow sample = fill_template(settings.single_template, std::array{settings.pad_id == 1 ? 0 : 1}, {});

@@ -89,7 +89,7 @@ class EmbeddingsCall final : public TextCall {
 
 }  // namespace
 
-const TextRoute embeddings_route{
+constexpr TextRoute embeddings_route{
     .endpoint = endpoint,
     .suits = embeds,
     .purpose = "make embeddings",

@@ -137,7 +137,7 @@ class RerankCall final : public TextCall {
 
 }  // namespace
 
-const TextRoute rerank_route{
+constexpr TextRoute rerank_route{
     .endpoint = endpoint,
     .suits = reranks,
     .purpose = "rerank",

@@ -75,15 +75,16 @@ auto write_reply(const TextCall& call, const ModelVersion& model, const Response
   return reply;
 }
 
+/// Takes the responder, unless it fails.
 auto decode_and_submit(const CatalogView& catalog, const TextRoute& route, Payload& body, Request request,
-                       const HttpResponder& responder) -> Result<void> {
+                       HttpResponder& responder) -> Result<void> {
   std::unique_ptr<TextCall> call = route.begin(body.lease);
   PORTICO_ASSIGN(const auto name, read_body(body, *call, request));
   PORTICO_ASSIGN(const ModelHandle model, choose_model(catalog, route, name));
   if (const auto filled = call->fill(request, *model); !filled) {
     return Failure{refusal(*model, filled.error(), request.arrival)};
   }
-  auto respond = [model, responder, call = std::move(call),
+  auto respond = [model, responder = std::move(responder), call = std::move(call),
                   lease = std::move(body.lease)](const Result<Response>& answer) {
     auto reply = answer.and_then([&](const Response& response) { return write_reply(*call, *model, response); });
     responder.respond(reply ? transport::HttpResponse{.body = ByteQueue{*std::move(reply)}}
@@ -99,13 +100,12 @@ void answer(const ServingApi& api, const TextRoute& route, Payload body, const H
   request.arrival = api.arrival_at(route.endpoint);
   const std::size_t size = body.bytes.view.size();
   // The loop's thread is never offered: no model of text is that quick, and long replies are written where it ends.
-  decode_promptly(api, {.size = size}, responder,
-                  [&api, &route, body = std::move(body), request = std::move(request)](const HttpResponder& own,
-                                                                                       Executor*) mutable {
-                    const auto submitted =
-                        decode_and_submit(api.catalog_for(own.caller()), route, body, std::move(request), own);
-                    if (!submitted) own.respond(error_reply(submitted.error()));
-                  });
+  decode_promptly(
+      api, {.size = size}, responder,
+      [&api, &route, body = std::move(body), request = std::move(request)](HttpResponder own, Executor*) mutable {
+        const auto submitted = decode_and_submit(api.catalog_for(own.caller()), route, body, std::move(request), own);
+        if (!submitted) own.respond(error_reply(submitted.error()));
+      });
 }
 
 }  // namespace
