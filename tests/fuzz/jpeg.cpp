@@ -1,6 +1,7 @@
 // Portico decodes a JPEG's scan itself. Whatever it accepts must have the pixels that libjpeg alone gives.
 
 #include <cstdio>
+#include <string_view>
 
 #include <jpeglib.h>
 
@@ -37,7 +38,10 @@ void compare_with_libjpeg(Bytes file, const Pixels& ours) {
 }  // namespace
 
 void try_input(Bytes input) {
-  if (const auto pixels = decode_and_crop(make_jpeg_decoder, input)) compare_with_libjpeg(input, *pixels);
+  // libjpeg's own pixels for this run of bytes depend on how much of the file follows it.
+  constexpr std::string_view filled_data_byte{"\xFF\xFF\0", 3};
+  const auto pixels = decode_and_crop(make_jpeg_decoder, input);
+  if (pixels && !as_text(input).contains(filled_data_byte)) compare_with_libjpeg(input, *pixels);
 }
 
 }  // namespace portico::fuzzing

@@ -76,9 +76,17 @@ auto echo(const std::vector<TensorSpec>& inputs) -> ModelHandle {
 
 auto list_of(DType type, std::string_view name) -> TensorSpec { return {std::string{name}, type, Shape{any_size}}; }
 
+auto text_model_of(const Signature& signature) -> std::shared_ptr<ModelVersion> {
+  auto model = model_of(signature, give_ones_for_each_text);
+  const Signature of_network{{list_of(DType::i64, "input_ids")}, signature.outputs};
+  model->servables.emplace(text_names::tensors_signature,
+                           std::make_shared<MockStage>(of_network, give_ones_for_each_text));
+  return model;
+}
+
 auto embedder() -> ModelHandle {
   const TensorSpec output{std::string{text_names::embedding}, DType::f32, Shape{any_size, 3}};
-  auto model = model_of({{list_of(DType::bytes, text_names::text)}, {output}}, give_ones_for_each_text);
+  auto model = text_model_of({{list_of(DType::bytes, text_names::text)}, {output}});
   const Signature of_ids{{list_of(DType::i64, text_names::lengths), list_of(DType::i64, text_names::ids)}, {output}};
   model->servables.emplace(text_names::token_ids_signature,
                            std::make_shared<MockStage>(of_ids, give_ones_for_each_text));
@@ -90,9 +98,8 @@ auto embedder() -> ModelHandle {
 }
 
 auto reranker() -> ModelHandle {
-  auto model = model_of({{list_of(DType::bytes, text_names::text), list_of(DType::bytes, text_names::text_pair)},
-                         {{"logits", DType::f32, Shape{any_size, 1}}}},
-                        give_ones_for_each_text);
+  auto model = text_model_of({{list_of(DType::bytes, text_names::text), list_of(DType::bytes, text_names::text_pair)},
+                              {{"logits", DType::f32, Shape{any_size, 1}}}});
   model->spec.text = {.max_length = 8,
                       .pair_template = {{.kind = TemplatePiece::Kind::text}, {.kind = TemplatePiece::Kind::text_pair}}};
   return model;

@@ -200,6 +200,7 @@ def quirks():
         "trailer": plain + b"a motion photo's video" + plain,
         "padding-before-end": plain[:-2] + bytes(40) + plain[-2:],
         "fill-before-end": plain[:-2] + b"\xff\xff" + plain[-2:],
+        "fill-before-data": plain[:scan_at] + plain[scan_at:].replace(b"\xff\0", b"\xff\xff\xff\0"),
         "padding-in-header": plain[:scan_at] + bytes(3) + plain[scan_at:],
         "zeroed-scan-parameters": plain[: scan_at + 11] + bytes(3) + plain[scan_at + 14 :],
         "motion-jpeg-without-tables": plain[:tables_at] + plain[scan_at:],
