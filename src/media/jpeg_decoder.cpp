@@ -80,8 +80,9 @@ class JpegDecoder final : public ImageDecoder {
     jpeg_.scale_denom = reduction;
     PORTICO_TRY(guarded([&] { jpeg_start_decompress(&jpeg_); }));
 
-    // Colour is interpolated from neighbours, which a crop's outermost columns lack.
-    constexpr std::size_t margin = 4;
+    // Colour is interpolated from neighbours, which a crop's outermost columns lack. If a progressive file leaves out
+    // scans, each block is also smoothed with the two on either side.
+    const std::size_t margin = 4 + (jpeg_.progressive_mode == FALSE ? 0 : 2 * DCTSIZE * jpeg_.max_h_samp_factor);
     JDIMENSION first = wanted.first - std::min(wanted.first, margin);
     JDIMENSION count = std::min<std::size_t>(wanted.end() + margin, jpeg_.output_width) - first;
     PORTICO_TRY(guarded([&] { jpeg_crop_scanline(&jpeg_, &first, &count); }));  // Refuses a lossless JPEG.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "media/cases.h"
+#include "media/image_decoder.h"
 #include "media/image_format.h"
 
 namespace portico::testing {
@@ -87,6 +88,21 @@ TEST(ImageParity, DecodesHuffmanScansExactlyAsLibjpegDoes) { expect_within("scan
 TEST(ImageParity, ResizesAsPillowDoes) { expect_within("pillow", {1, 0.5}); }
 TEST(ImageParity, ResizesAsOpenCvDoesWithoutAntialiasing) { expect_within("opencv", {1, 0.5}); }
 TEST(ImageParity, ReducedJpegDecodingStaysCloseToPillow) { expect_within("reduced", {6, 0.5}); }
+
+TEST(ImageParity, CropsAJpegThatLacksItsLaterScansAsItDecodesTheWhole) {
+  const std::string file = case_file("one-of-many-scans.jpg");
+  const auto pixel_at = [&](std::size_t column, Interval wanted) {
+    const auto decoder = make_jpeg_decoder(as_bytes(file));
+    must(decoder->read_header());
+    const Interval given = must(decoder->start(1, wanted));
+    std::vector<Pixel> row(given.count);
+    EXPECT_EQ(message_of(decoder->read_row(20, row.data())), "no error");
+    return row[column - given.first];
+  };
+  constexpr std::size_t width = 70;
+  for (std::size_t column = 0; column < width; ++column)
+    EXPECT_EQ(pixel_at(column, {column, 1}), pixel_at(column, {0, width})) << column;
+}
 
 /// A centre crop, which needs neither the first rows nor the last.
 auto cropped(std::string_view file) -> Result<Tensor> {

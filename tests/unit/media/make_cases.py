@@ -240,6 +240,7 @@ def refusals():
     whole_dc_scan = bytearray(progressive[first_scan:second_scan])
     whole_dc_scan[13] = 0  # With no bits left to refine, the scan may be repeated.
     keep("many-scans.jpg", progressive[:first_scan] + whole_dc_scan * 200 + b"\xff\xd9")
+    keep("one-of-many-scans.jpg", progressive[:second_scan] + b"\xff\xd9")
     keep("lossless-gray.jpg", odd_files.lossless_jpeg(1))
     keep("lossless-rgb.jpg", odd_files.lossless_jpeg(3))
     keep("arithmetic.jpg", encoded(SMALL, "JPEG").replace(b"\xff\xc0\0\x11", b"\xff\xc9\0\x11"))
