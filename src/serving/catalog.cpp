@@ -118,26 +118,7 @@ auto Catalog::size() const -> std::size_t {
   return models_.size();
 }
 
-auto Catalog::is_ready() const -> bool {
-  const std::shared_lock lock{mutex_};
-  return ready_ && !draining_.stop_requested();
-}
-
-void Catalog::mark_ready() {
-  std::unique_lock lock{mutex_};
-  ready_ = true;
-  std::vector<Task> tasks = std::exchange(awaiting_ready_, {});
-  lock.unlock();
-  for (Task& task : tasks) task();
-}
-
-void Catalog::when_ready(Task task) {
-  if (const std::scoped_lock lock{mutex_}; !ready_) {
-    awaiting_ready_.push_back(std::move(task));
-    return;
-  }
-  task();
-}
+auto Catalog::is_ready() const -> bool { return starting_.stop_requested() && !draining_.stop_requested(); }
 
 auto about_model(std::string_view name, const Error& error) -> Error { return error.within("model " + quote(name)); }
 

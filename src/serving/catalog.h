@@ -63,10 +63,10 @@ class Catalog {
 
   /// Whether the models asked for at start can answer. Once true, it stays so until the server drains.
   auto is_ready() const -> bool;
-  void mark_ready();
+  void mark_ready() { starting_.request_stop(); }
 
-  /// Runs `task` as the catalog becomes ready, or now if it is.
-  void when_ready(Task task);
+  /// Its stop is requested as the catalog becomes ready.
+  auto starting() const -> std::stop_token { return starting_.get_token(); }
 
   /// Turns readiness off for good, so that load balancers look elsewhere. Models go on answering.
   void mark_draining() { draining_.request_stop(); }
@@ -75,8 +75,7 @@ class Catalog {
  private:
   mutable std::shared_mutex mutex_;
   ModelStatuses models_;
-  bool ready_ = false;
-  std::vector<Task> awaiting_ready_;
+  std::stop_source starting_;
   std::stop_source draining_;
 };
 

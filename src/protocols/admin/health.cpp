@@ -48,9 +48,7 @@ class Watch final : public transport::GrpcReader {
     const Status status = status_of(request->service(), router_, catalog_);
     send(call_, status);
     if (status == HealthCheckResponse::NOT_SERVING) {
-      catalog_.when_ready([call = call_, draining = catalog_.draining()] {
-        if (!draining.stop_requested()) send(call, HealthCheckResponse::SERVING);
-      });
+      on_ready_.emplace(catalog_.starting(), [this] { path().post(std::mem_fn(&Watch::say_serving)); });
     }
     if (status != HealthCheckResponse::SERVICE_UNKNOWN) {
       on_draining_.emplace(catalog_.draining(), [this] { path().post(std::mem_fn(&Watch::say_stopping)); });
@@ -69,6 +67,10 @@ class Watch final : public transport::GrpcReader {
  private:
   auto path() -> transport::ReturnPath<Watch> { return {call_.loop(), *this, call_.cancellation()}; }
 
+  void say_serving() {
+    if (catalog_.is_ready()) send(call_, HealthCheckResponse::SERVING);
+  }
+
   void say_stopping() {
     if (!std::exchange(has_said_stopping_, true)) send(call_, HealthCheckResponse::NOT_SERVING);
   }
@@ -78,6 +80,7 @@ class Watch final : public transport::GrpcReader {
   Catalog& catalog_;
   bool has_asked_ = false;
   bool has_said_stopping_ = false;
+  std::optional<std::stop_callback<Task>> on_ready_;
   std::optional<std::stop_callback<Task>> on_draining_;
 };
 

@@ -36,10 +36,11 @@ TEST(Catalog, FindsAVersionByNumberByAliasOrByDefault) {
 TEST(Catalog, TellsThoseWhoWaitWhenItIsReady) {
   Catalog catalog;
   int told = 0;
-  catalog.when_ready([&] { ++told; });
+  const auto tell = [&] { ++told; };
+  const std::stop_callback early{catalog.starting(), tell};
   EXPECT_EQ(told, 0);
   catalog.mark_ready();
-  catalog.when_ready([&] { ++told; });
+  const std::stop_callback late{catalog.starting(), tell};
   EXPECT_EQ(told, 2);
 }
 
