@@ -41,11 +41,14 @@ auto agree(const Tensor& first, const Tensor& second) -> bool {
   if (!is_floating(first.type)) return std::ranges::equal(first.data.view, second.data.view);
   return visit_fixed_width(first.type, [&]<class T>(std::type_identity<T>) {
     double scale = 0;
-    for (const T value : first.values<T>()) scale = std::fmax(scale, std::abs(static_cast<double>(value)));
+    for (const T value : first.values<T>()) {
+      if (const double size = std::abs(static_cast<double>(value)); std::isfinite(size)) scale = std::max(scale, size);
+    }
     const double tolerance = 1e-6 + scale * (sizeof(T) == 2 ? 2e-2 : 1e-3);
     return std::ranges::equal(first.values<T>(), second.values<T>(), [&](T one, T other) {
-      const double difference = std::abs(static_cast<double>(one) - static_cast<double>(other));
-      return std::isnan(difference) || difference <= tolerance;
+      const auto left = static_cast<double>(one);
+      const auto right = static_cast<double>(other);
+      return left == right || std::abs(left - right) <= tolerance || (std::isnan(left) && std::isnan(right));
     });
   });
 }

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <chrono>
 #include <format>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "serving/served_toy.h"
+#include "serving/trial.h"
 
 namespace portico {
 namespace {
@@ -46,6 +48,18 @@ TEST_F(Loading, ATrialVetoesRowsThatAffectEachOther) {
     return testing::Toy::multiples(make_tensor<float>(DType::f32, x.shape, highest));
   };
   EXPECT_EQ(load(Mode::declared)->batching.reason, "rows affected each other in a trial batch");
+}
+
+TEST(Agreement, OnlyNanMatchesNanAndAnInfinityExcusesNothing) {
+  constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const auto pair = [](float first, float second) { return make_tensor<float>(DType::f32, {2}, std::vector{first, second}); };
+  EXPECT_TRUE(agree(pair(nan, infinity), pair(nan, infinity)));
+  EXPECT_TRUE(agree(pair(1, infinity), pair(1.0001F, infinity)));
+  EXPECT_FALSE(agree(pair(1, nan), pair(1, 2)));
+  EXPECT_FALSE(agree(pair(1, 2), pair(1, nan)));
+  EXPECT_FALSE(agree(pair(1, infinity), pair(2, infinity)));
+  EXPECT_FALSE(agree(pair(1, infinity), pair(1, -infinity)));
 }
 
 TEST_F(Loading, RunsNoTrialOnLargeInputs) {
