@@ -8,10 +8,14 @@ if(NOT PORTICO_SANITIZERS)
   target_compile_definitions(portico_allocator PRIVATE PORTICO_USE_MIMALLOC)
 endif()
 
+add_library(cli11 STATIC cli11.cpp)
+target_compile_definitions(cli11 PUBLIC CLI11_COMPILE)
+target_link_libraries(cli11 PUBLIC CLI11::CLI11)
+
 add_executable(portico
   access_flags.cpp access_log.cpp peers/ssl_flags.cpp port_flags.cpp stop_signal.cpp
   arguments.cpp example_call.cpp infer.cpp infer_inputs.cpp infer_report.cpp infer_value.cpp inspect.cpp logger.cpp
   main.cpp model_summary.cpp peers/gaps.cpp peers/ms_serving.cpp peers/ovms.cpp peers/tensorflow.cpp peers/triton.cpp
   pull.cpp serve.cpp shared_flags.cpp)
 target_link_libraries(portico PRIVATE portico::allocator portico::client portico::server absl::log_globals absl::strings
-                                      portico::openapi Boost::json CLI11::CLI11 spdlog::spdlog)
+                                      portico::openapi Boost::json cli11 spdlog::spdlog)
