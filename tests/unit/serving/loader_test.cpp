@@ -53,7 +53,9 @@ TEST_F(Loading, ATrialVetoesRowsThatAffectEachOther) {
 TEST(Agreement, OnlyNanMatchesNanAndAnInfinityExcusesNothing) {
   constexpr float nan = std::numeric_limits<float>::quiet_NaN();
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  const auto pair = [](float first, float second) { return make_tensor<float>(DType::f32, {2}, std::vector{first, second}); };
+  const auto pair = [](float first, float second) {
+    return make_tensor<float>(DType::f32, {2}, std::vector{first, second});
+  };
   EXPECT_TRUE(agree(pair(nan, infinity), pair(nan, infinity)));
   EXPECT_TRUE(agree(pair(1, infinity), pair(1.0001F, infinity)));
   EXPECT_FALSE(agree(pair(1, nan), pair(1, 2)));
