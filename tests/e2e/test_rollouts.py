@@ -11,7 +11,8 @@ import pytest
 import tritonclient.grpc
 import tritonclient.http
 import zoo
-from harness import assert_mentions, eventually
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from harness import PATIENCE, assert_mentions, eventually, triton
 from harness.clients import GrpcRaw
 from harness.http1 import Http1
 from harness.messages import grpc_outputs, grpc_request, json_request
@@ -142,6 +143,19 @@ def test_a_broken_version_is_reported_once_and_readiness_holds(tmp_path):
         assert server.log.count("model 'm' version 2 cannot be served") == 1
         assert ask(server) == ("1", 1)
         assert http.get("/v2/health/ready").status == 200
+
+
+def test_a_health_watcher_hears_when_a_mended_model_makes_the_server_ready(tmp_path):
+    put(tmp_path / "m/1/model.onnx", "not a model")
+    put(tmp_path / "sound/1/model.onnx", times(2))
+    flags = "--exit-on-error=false", "--model-control-mode=poll", "--repository-poll-secs=1"
+    with triton.start(tmp_path, *flags) as server, closing(GrpcRaw(server)) as client:
+        watch = health_pb2_grpc.HealthStub(client.channel).Watch
+        leaving, staying = (watch(health_pb2.HealthCheckRequest(), timeout=PATIENCE) for _ in range(2))
+        assert next(leaving).status == next(staying).status == health_pb2.HealthCheckResponse.NOT_SERVING
+        leaving.cancel()
+        put(tmp_path / "m/1/model.onnx", times(1))
+        assert next(staying).status == health_pb2.HealthCheckResponse.SERVING
 
 
 def test_stray_and_missing_files_unload_nothing(tmp_path):
