@@ -19,6 +19,7 @@
 #include "repository/pipeline_keys.h"
 #include "repository/text_keys.h"
 #include "repository/yaml_keys.h"
+#include "repository/yaml_text.h"
 
 namespace portico {
 namespace {
@@ -136,6 +137,12 @@ auto precision(const Value& value) -> Result<Precision> {
   return yaml::choose<Precision>(value, {{name_of(fp32), fp32}, {name_of(bf16), bf16}});
 }
 
+auto count_or_auto(const Value& value) -> Result<std::optional<unsigned>> {
+  if (value.text() == "auto") return std::nullopt;
+  if (const auto count = value.integer(1, 4096)) return static_cast<unsigned>(*count);
+  return value.expected("auto, or a whole number from 1 to 4096");
+}
+
 auto read_inputs(const Value& value, Model& model) -> Result<void> {
   PORTICO_ASSIGN(const auto entries, value.entries());
   for (const Value& entry : entries) {
@@ -177,6 +184,8 @@ constexpr auto model_keys = std::to_array<Key<Model>>({
     {"device", [](auto& value, auto& model) { return store(model.spec.device, value.name("a device's name")); }},
     {"precision", [](auto& value, auto& model) { return store(model.spec.precision, precision(value)); }},
     {"batching", [](auto& value, auto& model) { return store(model.spec.batching, batching(value)); }},
+    {"threads", [](auto& value, auto& model) { return store(model.spec.threads, count_or_auto(value)); }},
+    {"replicas", [](auto& value, auto& model) { return store(model.spec.replicas, count_or_auto(value)); }},
     {"versions", check_versions_place},
     {"inputs", read_inputs},
     {"outputs", read_outputs},
@@ -216,6 +225,13 @@ auto apply_settings_file(const ModelFolders& folders, ModelSpec& spec) -> Result
   const auto read = yaml::read_map(Value{root}, model_keys, model);
   if (!read) return invalid("{}, {}", quote(path->native()), read.error().message);
   return {};
+}
+
+auto apply_settings_text(std::string_view text, ModelSpec& spec) -> Result<void> {
+  PORTICO_ASSIGN(const yaml::Node root, yaml::read_text(text));
+  const ModelFolders nowhere{.listings = {Listing{}}};
+  Model model{spec, nowhere};
+  return yaml::read_map(Value{root}, model_keys, model);
 }
 
 }  // namespace portico

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "repository/text_file.h"
 #include "repository/yaml.h"
+#include "repository/yaml_text.h"
 
 namespace portico::yaml {
 namespace {
@@ -156,8 +157,7 @@ auto tidy(std::string_view text) -> std::string {
 
 }  // namespace
 
-auto read_file(const std::filesystem::path& path) -> Result<Node> try {
-  PORTICO_ASSIGN(const std::string text, read_text_file(path, max_file_bytes));
+auto read_text(std::string_view text) -> Result<Node> try {
   std::istringstream stream{tidy(text)};
   YAML::Parser parser{stream};
   TreeBuilder builder;
@@ -165,7 +165,14 @@ auto read_file(const std::filesystem::path& path) -> Result<Node> try {
   }
   return std::move(builder).take();
 } catch (const YAML::Exception& error) {
-  return invalid("{}, line {}: {}", quote(path.native()), error.mark.line + 1, as_utf8(error.msg));
+  return invalid("line {}: {}", error.mark.line + 1, as_utf8(error.msg));
+}
+
+auto read_file(const std::filesystem::path& path) -> Result<Node> {
+  PORTICO_ASSIGN(const std::string text, read_text_file(path, max_file_bytes));
+  auto root = read_text(text);
+  if (!root) return invalid("{}, {}", quote(path.native()), root.error().message);
+  return root;
 }
 
 }  // namespace portico::yaml

@@ -10,6 +10,7 @@
 #include "repository/in_folder.h"
 #include "repository/labels.h"
 #include "repository/read_source.h"
+#include "repository/settings_file.h"
 #include "repository/source.h"
 #include "support/results.h"
 
@@ -98,6 +99,15 @@ outputs:
   EXPECT_FALSE(spec.outputs.at("c").softmax);
 }
 
+TEST_F(Companions, SettingsShareOutTheCoresOrLeaveThemToTheServer) {
+  ModelSpec spec = must(yaml("threads: 2\nreplicas: 3"));
+  EXPECT_EQ(spec.threads, 2);
+  EXPECT_EQ(spec.replicas, 3);
+  must(apply_settings_text("threads: auto", spec));
+  EXPECT_EQ(spec.threads, std::nullopt);
+  EXPECT_EQ(spec.replicas, 3);
+}
+
 TEST_F(Companions, SettingsMayBeEmptyOrSavedOnWindows) {
   for (const auto* text : {"", "\n", "# Nothing.\n", "---\n", "inputs:\n"}) {
     EXPECT_EQ(must(yaml(text)).batching.mode, BatchingSpec::Mode::automatic) << text;
@@ -114,6 +124,7 @@ TEST_F(Companions, AMistakeInSettingsIsNamedWithItsLine) {
        "line 3, key 'inputs.x.image.colour': unknown key; the nearest is 'color'"},
       {"precision: fp16", "line 1, key 'precision': expected one of 'fp32', 'bf16', but found 'fp16'"},
       {"device:\n\nengine: x", "line 1, key 'device': expected a device's name, but found no value"},
+      {"threads: 0", "line 1, key 'threads': expected auto, or a whole number from 1 to 4096, but found '0'"},
       {"engine:openvino", "line 1: expected a map of 'key: value' entries, with a space after each colon"},
       {"engine: a\ndevice: b\n'engine': a", "line 3: the key 'engine' is also on line 1"},
       {"engine: a\n---\ndevice: b", "line 2: a second document"},
