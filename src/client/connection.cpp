@@ -14,6 +14,7 @@
 #include <boost/beast/http/span_body.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
+#include <poll.h>
 
 #include "base/text.h"
 
@@ -94,7 +95,7 @@ class Connection::Socket {
     if (!std::ranges::all_of(options_.api_key, absl::ascii_isgraph)) {
       return invalid("the API key holds a space or a character that no key can; give the key alone");
     }
-    if (!stream_.socket().is_open()) PORTICO_TRY(connect());
+    if (!is_connected()) PORTICO_TRY(connect());
     if (!options_.api_key.empty()) request.set(http::field::authorization, "Bearer " + options_.api_key);
     request.set(http::field::host, server_.authority());
     request.prepare_payload();
@@ -102,6 +103,13 @@ class Connection::Socket {
   }
 
  private:
+  /// A server may hang up on an idle connection, and that must not count against the next request.
+  auto is_connected() -> bool {
+    pollfd hang_up{.fd = stream_.socket().native_handle(), .events = POLLRDHUP};
+    if (poll(&hang_up, 1, 0) > 0) stream_.close();
+    return stream_.socket().is_open();
+  }
+
   auto exchange(auto& channel, const HttpRequest& request) -> Result<HttpReply> {
     http::response_parser<http::string_body> parser;
     parser.body_limit(largest_reply);
