@@ -41,6 +41,7 @@ add_subdirectory(src/protocols/openai)
 add_subdirectory(src/protocols/openapi)
 add_subdirectory(src/protocols/tfserving)
 add_subdirectory(src/server)
+add_subdirectory(src/tuning)
 add_subdirectory(src/cli)
 add_subdirectory(src/capi)
 

@@ -16,6 +16,7 @@ add_executable(portico
   access_flags.cpp access_log.cpp peers/ssl_flags.cpp port_flags.cpp stop_signal.cpp
   arguments.cpp example_call.cpp infer.cpp infer_inputs.cpp infer_report.cpp infer_value.cpp inspect.cpp logger.cpp
   main.cpp model_summary.cpp peers/gaps.cpp peers/ms_serving.cpp peers/ovms.cpp peers/tensorflow.cpp peers/triton.cpp
+  bench.cpp measure_flags.cpp measure_json.cpp measure_text.cpp subject.cpp terminal.cpp tune.cpp
   pull.cpp serve.cpp shared_flags.cpp)
 target_link_libraries(portico PRIVATE portico::allocator portico::client portico::server absl::log_globals absl::strings
-                                      portico::openapi Boost::json cli11 spdlog::spdlog)
+                                      portico::openapi portico::tuning Boost::json cli11 spdlog::spdlog)

@@ -104,7 +104,8 @@ auto add_inspect(CLI::App& app, InspectCommand& command) -> CLI::App* {
 
 /// CLI11 splits an argument in brackets as a list of its own. A NUL after it, which no argument can hold, stops that.
 auto shield_arrays(std::vector<std::string> shielded) -> std::vector<std::string> {
-  if (shielded.empty() || shielded.front() != "infer") return shielded;
+  constexpr std::array<std::string_view, 3> take_values{"infer", "bench", "tune"};
+  if (shielded.empty() || !std::ranges::contains(take_values, shielded.front())) return shielded;
   for (std::string& argument : shielded) {
     if (argument.starts_with('[')) argument += '\0';
   }
@@ -114,6 +115,13 @@ auto shield_arrays(std::vector<std::string> shielded) -> std::vector<std::string
 auto unshield(std::string argument) -> std::string {
   std::erase(argument, '\0');
   return argument;
+}
+
+/// For a command that may load a model and send it values. Call it once the command has its own flags.
+auto as_caller(CLI::App* command, ServerSettings& settings) -> const CLI::App* {
+  add_model_flags(*command, settings);
+  for (CLI::Option* option : command->get_options()) option->transform(unshield);
+  return command;
 }
 
 auto add_infer(CLI::App& app, InferCommand& command) -> CLI::App* {
@@ -130,9 +138,7 @@ auto add_infer(CLI::App& app, InferCommand& command) -> CLI::App* {
       ->type_name("K")
       ->check(CLI::NonNegativeNumber.description(""));
   infer->add_flag("--json", command.json, "Print the server's JSON reply");
-  add_model_flags(*infer, command.server);
   add_client_flags(*infer, command.client);
-  for (CLI::Option* option : infer->get_options()) option->transform(unshield);
   return infer;
 }
 
@@ -144,10 +150,14 @@ auto parse_own(const std::vector<std::string>& arguments) -> std::expected<Comma
   ServeFlags serve;
   InspectCommand inspect;
   InferCommand infer;
+  BenchCommand bench;
+  TuneCommand tune;
   PullCommand pull;
   const CLI::App* serving = add_serve(app, serve);
   const CLI::App* inspecting = add_inspect(app, inspect);
-  const CLI::App* inferring = add_infer(app, infer);
+  const CLI::App* inferring = as_caller(add_infer(app, infer), infer.server);
+  const CLI::App* benching = as_caller(add_bench(app, bench), bench.subject.server);
+  const CLI::App* tuning = as_caller(add_tune(app, tune), tune.subject.server);
   const CLI::App* pulling = add_pull(app, pull);
   for (const Peer& peer : peers) {
     app.add_subcommand(std::string{peer.program}, std::format("Serve with {}'s flags and defaults", peer.server));
@@ -156,6 +166,8 @@ auto parse_own(const std::vector<std::string>& arguments) -> std::expected<Comma
 
   if (inspecting->parsed()) return inspect;
   if (inferring->parsed()) return infer;
+  if (benching->parsed()) return bench;
+  if (tuning->parsed()) return tune;
   if (pulling->parsed()) return pull;
   if (!serving->parsed()) return std::unexpected{app.exit(CLI::CallForHelp{})};
   if (serve.ports.empty() && serve.sockets.empty()) serve.ports = {8000};

@@ -3,16 +3,13 @@
 #include <print>
 #include <utility>
 
-#include <absl/strings/match.h>
-
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/infer_inputs.h"
 #include "cli/infer_report.h"
+#include "cli/subject.h"
 #include "client/client.h"
-#include "pull/puller.h"
-#include "repository/source.h"
-#include "server/server.h"
+#include "server/local_model.h"
 
 namespace portico::cli {
 namespace {
@@ -63,55 +60,16 @@ auto call(const client::ModelUrl& url, const InferCommand& command) -> Result<st
   return report(reply, inputs.row_names);
 }
 
-/// Any other URL names a repository.
-auto names_server(std::string_view source) -> bool {
-  return client::is_url(source) && (absl::StartsWithIgnoreCase(source, "http") || source.starts_with("grpc"));
-}
-
 auto call_remote(const InferCommand& command) -> Result<std::string> {
-  PORTICO_ASSIGN(client::ModelUrl url, client::parse_url(command.source));
-  if (url.name.empty()) url.name = command.model.value_or("");
-  if (url.name.empty()) return invalid("the URL names no model; add --model NAME");
-  if (command.model && *command.model != url.name) {
-    return invalid("the URL names the model {}, but --model names {}", quote(url.name), quote(*command.model));
-  }
+  PORTICO_ASSIGN(const client::ModelUrl url, url_of_model(command.source, command.model));
   return call(url, command);
 }
 
-auto choose_model(const Source& source, const std::optional<std::string>& wanted) -> Result<std::string> {
-  const auto models = source.list();
-  if (!models) return source.stand_in;  // Loading it tells why.
-  if (wanted ? !std::ranges::contains(*models, *wanted, &ModelEntry::name) : models->size() != 1) {
-    return invalid("the source holds {}; choose with --model NAME", quote_all(*models, &ModelEntry::name));
-  }
-  return wanted ? *wanted : models->front().name;
-}
-
-/// An older version must not answer in place of a broken one, unseen.
-auto check_loaded(const std::string& name, const ModelStatus& model) -> Result<void> {
-  if (const auto problem = model.problem()) {
-    return Failure{problem->within(std::format("model {} cannot be served", quote(name)))};
-  }
-  if (!model.default_version) return {};
-  for (const std::string& note : model.versions.at(*model.default_version).model->spec.notes) {
-    std::println(stderr, "warning: {}", escape_controls(note));
-  }
-  return {};
-}
-
-/// Going through a socket keeps the answer the same as that of `portico serve`.
 auto call_local(const InferCommand& command) -> Result<std::string> {
-  ServerSettings settings = command.server;
-  Puller puller{settings.pulling, settings.overrides.python};
-  settings.sources = {puller.adopt(open_source(command.source))};
-  puller.pull_all();
-  PORTICO_ASSIGN(const std::string name, choose_model(settings.sources.front(), command.model));
-  settings.rollout.only = {name};
-  Server server{std::move(settings)};
-  PORTICO_TRY(server.load_models());
-  PORTICO_TRY(check_loaded(name, server.catalog().status_of(name).value_or(ModelStatus{})));
-  PORTICO_ASSIGN(const transport::Address address, server.listen({"127.0.0.1", 0}));
-  return call({address.host, address.port, name}, command);
+  PORTICO_ASSIGN(const LocalModel model, LocalModel::open(command.source, command.model, command.server));
+  PORTICO_ASSIGN(const LocalModel::Served served, model.serve());
+  for (const std::string& note : served.version->spec.notes) std::println(stderr, "warning: {}", escape_controls(note));
+  return call({served.address.host, served.address.port, model.name()}, command);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 portico_library(server
-  SOURCES engines.cpp key_file.cpp servable_loader.cpp server.cpp
+  SOURCES engines.cpp key_file.cpp local_model.cpp servable_loader.cpp server.cpp
   USES metrics pull repository serving transport
   PRIVATE absl::strings portico::console portico::openai portico::openapi
           portico::admin portico::kserve portico::mindspore portico::onnxruntime_engine portico::openvino_engine

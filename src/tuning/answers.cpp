@@ -1,0 +1,59 @@
+#include "tuning/answers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <ranges>
+
+namespace portico::tuning {
+namespace {
+
+constexpr double unlike = std::numeric_limits<double>::infinity();
+
+template <class T>
+auto mean_size(std::span<const T> values) -> double {
+  double mean = 0;
+  for (const T value : values) {
+    if (const double size = std::abs(static_cast<double>(value)); std::isfinite(size)) {
+      mean += size / static_cast<double>(values.size());
+    }
+  }
+  return mean;
+}
+
+auto error_of(double expected, double actual, double least_scale) -> double {
+  if (expected == actual || (std::isnan(expected) && std::isnan(actual))) return 0;
+  if (!std::isfinite(expected) || !std::isfinite(actual)) return unlike;
+  const double scale = std::max(std::abs(expected), least_scale);
+  return scale == 0 ? unlike : std::abs(expected - actual) / scale;
+}
+
+auto error_of(const Tensor& expected, const Tensor& actual) -> double {
+  if (expected.type != actual.type || expected.shape != actual.shape) return unlike;
+  if (!is_floating(expected.type)) return std::ranges::equal(expected.data.view, actual.data.view) ? 0 : unlike;
+  return visit_fixed_width(expected.type, [&]<class T>(std::type_identity<T>) {
+    const double mean = mean_size(expected.values<T>());
+    double largest = 0;
+    for (const auto [one, other] : std::views::zip(expected.values<T>(), actual.values<T>())) {
+      largest = std::max(largest, error_of(static_cast<double>(one), static_cast<double>(other), mean));
+    }
+    return largest;
+  });
+}
+
+}  // namespace
+
+auto compare_answers(std::span<const NamedTensor> expected, std::span<const NamedTensor> actual) -> Difference {
+  for (const NamedTensor& output : actual) {
+    if (!std::ranges::contains(expected, output.name, &NamedTensor::name)) return {unlike, output.name};
+  }
+  Difference largest;
+  for (const auto& [name, tensor] : expected) {
+    const auto other = std::ranges::find(actual, name, &NamedTensor::name);
+    const double error = other == actual.end() ? unlike : error_of(tensor, other->tensor);
+    if (error > largest.error) largest = {error, name};
+  }
+  return largest;
+}
+
+}  // namespace portico::tuning
