@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from bench import embedding, images, metrics, pipelines, protocols, python_models, rollouts, text
+from bench import embedding, images, metrics, pipelines, protocols, python_models, restarts, rollouts, text
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
@@ -22,6 +22,7 @@ SUITES = {
     "text": text,
     "embedding": embedding,
     "rollouts": rollouts,
+    "restarts": restarts,
     "soak": soak,
 }
 USUAL_SUITES = [name for name in SUITES if name != "soak"]  # It takes ten minutes.
@@ -42,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    os.environ["PORTICO_COMPILE_CACHE"] = "off"  # A start is cold unless its suite gives it a cache.
     # Unwinding stops the servers.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -91,7 +91,7 @@ void portico_set_log_callback(portico_log_callback callback, void* user);
  *
  * Names and defaults are those of the flags of `portico serve`.
  *
- * Text     engine, device, image, labels
+ * Text     engine, device, image, labels, compile-cache (which is off unless it is set)
  * Counts   threads, max-queue, max-pixels
  * Bytes    max-request-size, max-buffered-size
  * Seconds  poll-interval, read-timeout

@@ -7,21 +7,23 @@
 
 #include "base/text.h"
 #include "capi/error.h"
+#include "server/compile_cache.h"
 
 namespace portico::capi {
 namespace {
 
 struct TextKey {
   std::string_view name;
-  void (*set)(ModelOverrides&, const char*);
+  void (*set)(ServerSettings&, const char*);
 };
 
 constexpr std::array text_keys{
-    TextKey{"engine", [](ModelOverrides& to, const char* value) { to.engine = value; }},
-    TextKey{"device", [](ModelOverrides& to, const char* value) { to.device = value; }},
-    TextKey{"image", [](ModelOverrides& to, const char* value) { to.image = value; }},
+    TextKey{"engine", [](auto& to, const char* value) { to.overrides.engine = value; }},
+    TextKey{"device", [](auto& to, const char* value) { to.overrides.device = value; }},
+    TextKey{"image", [](auto& to, const char* value) { to.overrides.image = value; }},
     TextKey{"labels",
-            [](ModelOverrides& to, const char* value) { to.labels = std::filesystem::current_path() / value; }},
+            [](auto& to, const char* value) { to.overrides.labels = std::filesystem::current_path() / value; }},
+    TextKey{"compile-cache", [](auto& to, const char* value) { to.compile_cache = compile_cache_named(value); }},
 };
 
 struct Range {
@@ -98,7 +100,7 @@ auto portico_settings_set_text(portico_settings* settings, const char* name, con
     PORTICO_REQUIRE(value);
     const auto* key = std::ranges::find(text_keys, std::string_view{name}, &TextKey::name);
     if (key == text_keys.end()) return no_such_key(name, "text");
-    key->set(settings->server.overrides, value);
+    key->set(settings->server, value);
     return {};
   });
 }

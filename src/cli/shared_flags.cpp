@@ -8,7 +8,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
+#include "base/cache_home.h"
 #include "cli/access_flags.h"
+#include "server/compile_cache.h"
 
 namespace portico::cli {
 namespace {
@@ -19,6 +21,14 @@ void add_size_flag(CLI::App& app, const std::string& name, auto& size, const std
       ->transform(CLI::AsSizeValue{true}.description(""))
       ->check(CLI::PositiveNumber.description(""))
       ->group("Limits");
+}
+
+void add_compile_cache_flag(CLI::App& app, ServerSettings& settings) {
+  if (const auto home = cache_home()) settings.compile_cache = *home / "compiled";
+  const auto set = [&settings](const std::string& folder) { settings.compile_cache = compile_cache_named(folder); };
+  app.add_option_function<std::string>("--compile-cache", set,
+                                       "Where OpenVINO's compiled models are kept, or off [~/.cache/portico/compiled]")
+      ->type_name("FOLDER");
 }
 
 /// CLI11 can read variables itself, but passes over a wrong value in silence.
@@ -53,6 +63,7 @@ void add_hardware_flags(CLI::App& app, ServerSettings& settings) {
   app.add_option("--threads", settings.threads, "Cores to use [those that affinity and the cgroup quota allow]")
       ->type_name("N")
       ->check(CLI::Range{1, 4096}.description(""));
+  add_compile_cache_flag(app, settings);
 }
 
 void add_access_flags(CLI::App& app, ServerSettings& settings) {

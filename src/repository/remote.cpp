@@ -10,6 +10,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 
+#include "base/cache_home.h"
+
 namespace portico::remote {
 namespace {
 
@@ -23,11 +25,7 @@ auto variable(const char* name) -> std::string_view {
   return value ? value : "";
 }
 
-auto cache_folder() -> fs::path {
-  if (const fs::path own = variable("PORTICO_CACHE"); !own.empty()) return own;
-  if (const fs::path all = variable("XDG_CACHE_HOME"); !all.empty()) return all / "portico";
-  return fs::path{variable("HOME")} / ".cache/portico";
-}
+auto cache_folder() -> fs::path { return cache_home().value_or(".cache/portico"); }
 
 /// One bucket's name means other files at another endpoint.
 auto identity_of(std::string_view address) -> std::string {

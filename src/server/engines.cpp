@@ -15,9 +15,10 @@
 
 namespace portico {
 
-Engines::Engines() : waits_{std::make_shared<WaitGraph>()}, python_{make_python_engine()} {
+Engines::Engines(const std::optional<std::filesystem::path>& compile_cache)
+    : waits_{std::make_shared<WaitGraph>()}, python_{make_python_engine()} {
   engines_.push_back(make_onnxruntime_engine());
-  engines_.push_back(make_openvino_engine());
+  engines_.push_back(make_openvino_engine(compile_cache));
 }
 
 Engines::~Engines() = default;

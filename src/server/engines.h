@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backend/engine.h"
@@ -17,7 +19,7 @@ struct ServingResources;
 /// The engines of one server.
 class Engines {
  public:
-  Engines();
+  explicit Engines(const std::optional<std::filesystem::path>& compile_cache);
   ~Engines();
 
   /// Loads a model on the engine that the spec names, or else on the first that reads its format. If it is code, it can

@@ -58,6 +58,7 @@ auto with_labels(Source source, const std::optional<std::filesystem::path>& file
 
 Server::Server(ServerSettings settings)
     : settings_{std::move(settings)},
+      engines_{settings_.compile_cache},
       budget_{settings_.max_buffered_size.value_or(usable_memory() / 4)},
       workers_{settings_.threads.value_or(usable_cpus())} {
   puller_ = std::make_unique<Puller>(settings_.pulling, settings_.overrides.python);

@@ -39,6 +39,7 @@ struct ServerSettings {
   transport::CorsSettings cors;
   transport::AccessLog access_log;
   ModelOverrides overrides;
+  std::optional<std::filesystem::path> compile_cache;
   std::optional<unsigned> threads;               ///< By default, as many as the process may use.
   std::optional<std::size_t> max_buffered_size;  ///< By default, a quarter of the memory limit.
   std::size_t max_queue = 1024;

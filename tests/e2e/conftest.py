@@ -1,5 +1,6 @@
 """Fixtures. The clients talk to `server`, which a file or class may override with one of its own."""
 
+import os
 from contextlib import ExitStack, closing
 
 import pytest
@@ -22,6 +23,10 @@ SHARED_MODELS = [
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that need large installs")
+
+
+def pytest_configure():
+    os.environ["PORTICO_COMPILE_CACHE"] = "off"  # For programs that are not given the harness's environment.
 
 
 def pytest_runtest_setup(item):

@@ -55,7 +55,7 @@ def test_a_single_model_from_flags(tmp_path):
         )
         available = {"version": "3", "state": "AVAILABLE", "status": {"error_code": "OK", "error_message": "OK"}}
         assert call(server, "GET", "/v1/config").json == {"m": {"model_version_status": [available]}}
-    assert_mentions((tmp_path / "log").read_text(), "--rest_workers has no", "--cache_dir has no")
+    assert_mentions((tmp_path / "log").read_text(), "--rest_workers has no")
     assert_mentions((tmp_path / "log").read_text(), "'GPU_QUEUE_THROTTLE' has no effect on the CPU")
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -137,6 +138,38 @@ def fine_weights():
     """Multiplies by 1 + 2^-12, which BF16 rounds to 1."""
     weights = np.eye(64, dtype=np.float32) * np.float32(1 + 2**-12)
     return parse("(float[N, 64] x) => (float[N, 64] y) { y = MatMul(x, w) }", w=weights)
+
+
+def long_chain(graph, **weights):
+    """Slow enough to compile that it is cached. `graph` must hold CHAIN, which takes `first` to `last`."""
+    names = ["first", *(f"h{step}" for step in range(39)), "last"]
+    steps = [f"{b}_in = MatMul({a}, w{step})  {b} = Tanh({b}_in)" for step, (a, b) in enumerate(pairwise(names))]
+    turns = np.linalg.qr(np.random.default_rng(0).normal(size=(len(steps), 16, 16))).Q.astype(np.float32)
+    return parse(graph.replace("CHAIN", "  ".join(steps)), **{f"w{n}": turn for n, turn in enumerate(turns)} | weights)
+
+
+def elu_chain(slope=0.5, rows="N", **weights):
+    graph = f"""(float[{rows}, 16] x) => (float[{rows}, 16] y) {{
+        first = Tanh(x)  CHAIN  y = Elu<alpha = {slope}>(last) }}"""
+    return long_chain(graph, **weights)
+
+
+BUILDERS["chain"] = elu_chain
+BUILDERS["chain_of_one_row"] = lambda: elu_chain(rows=1)
+BUILDERS["chain_with_another_slope"] = lambda: elu_chain(slope=0.5000001)
+BUILDERS["chain_with_another_weight"] = lambda: elu_chain(w7=np.eye(16, dtype=np.float32))
+BUILDERS["chain_with_echoes"] = lambda: long_chain(
+    """(float[1, 16] first, float[1, 16] unused) => (float[1, 16] last, float[1, 16] first, float[1, 16] again,
+        float[16, 16] w0) { CHAIN  again = Identity(last) }"""
+)
+BUILDERS["chain_of_sums"] = lambda: long_chain(
+    "(float[N, 16] a, float[M, 16] b) => (float[K, 16] last) { first = Add(a, b)  CHAIN }"
+)
+BUILDERS["chain_with_a_branch"] = lambda: long_chain(
+    """(float[N, 16] first, bool flip) => (float[N, 16] y) { CHAIN  y = If(flip) <
+        then_branch = yes() => (float[N, 16] negated) { negated = Neg(last) },
+        else_branch = no() => (float[N, 16] size) { size = Abs(last) }> }"""
+)
 
 
 @model

@@ -47,6 +47,7 @@ auto make_server(const OVMS_ServerSettings& settings) -> OVMS_Server::Running {
   check(portico_settings_new(std::out_ptr(native)));
   check(portico_settings_set_number(native.get(), "poll-interval", settings.poll_seconds));
   check(portico_settings_set_number(native.get(), "allow-reload", 1));
+  check(portico_settings_set_text(native.get(), "compile-cache", settings.cache_dir.c_str()));
   // These programs count on a call waiting for its turn, and never on being refused.
   check(portico_settings_set_number(native.get(), "max-queue", 1e9));
   portico_server* server = nullptr;

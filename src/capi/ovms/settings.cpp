@@ -89,7 +89,7 @@ auto OVMS_ServerSettingsSetCpuExtensionPath(OVMS_ServerSettings* settings, const
 }
 
 auto OVMS_ServerSettingsSetCacheDir(OVMS_ServerSettings* settings, const char* path) -> OVMS_Status* {
-  return pass_over(settings, __func__, path);
+  return guarded([&] { OVMS_REQUIRED(settings)->cache_dir = OVMS_REQUIRED(path); });
 }
 
 auto OVMS_ServerSettingsSetAllowedLocalMediaPath(OVMS_ServerSettings* settings, const char* path) -> OVMS_Status* {

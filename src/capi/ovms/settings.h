@@ -18,6 +18,7 @@ struct OVMS_ServerSettings_ {
   std::uint32_t poll_seconds = 1;
   OVMS_LogLevel log_level = OVMS_LOG_INFO;
   std::string log_path;
+  std::string cache_dir;
   std::set<std::string_view> without_effect;  ///< The setters that were called.
 };
 

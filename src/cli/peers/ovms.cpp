@@ -72,7 +72,6 @@ auto gaps() -> std::vector<Gap> {
        {"grpc_workers", "rest_workers", "grpc_max_threads"}},
       {idle, "memory is taken as needed, up to --max-buffered-size", {}, {"grpc_memory_quota"}},
       {idle, "gRPC connections are not tuned", {}, {"grpc_channel_arguments"}},
-      {idle, "a model is compiled at each load", {}, {"cache_dir"}},
       {idle, "requests are not traced", {"verbose_response"}, {"trace_path"}},
       {idle, "custom nodes are not run", {}, {"custom_node_resources_cleaner_interval_seconds"}},
       {idle,
@@ -93,6 +92,7 @@ struct Flags {
                                   .tfserving = {.replies_in_tensor_content = true, .ok_message = "OK"}},
                        .exit_unless_ready = false};
   std::optional<std::string> config_path;
+  std::string cache_dir;
   std::map<std::string, std::string> model;
   Port grpc;
   Port rest;
@@ -105,6 +105,7 @@ auto dashed(std::string_view name) -> std::string { return std::format("--{}", n
 
 void add_source_flags(CLI::App& app, Flags& flags) {
   app.add_option("--config_path", flags.config_path, "The config.json that lists the models")->type_name("FILE");
+  app.add_option("--cache_dir", flags.cache_dir, "As --compile-cache, which it outranks")->type_name("FOLDER");
   for (const auto& [name, help] : model_flags) {
     const auto keep = [&flags, name](const std::string& text) {
       if (!text.empty()) flags.model[std::string{name}] = text;
@@ -252,6 +253,7 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
 
   PORTICO_TRY(parse_flags(app, arguments));
   complete_access(app, flags.command);  // Only now, since variables may have filled some flags.
+  if (!flags.cache_dir.empty()) flags.command.server.compile_cache = flags.cache_dir;
   return std::move(flags.command);
 }
 

@@ -80,22 +80,14 @@ auto properties_for(const LoadOptions& options) -> ov::AnyMap {
 ///
 /// There must never be one stream of one thread, which OpenVINO also picks when it sees a single CPU. It then takes a
 /// short cut that swallows errors, so that a failed request returns the outputs of the one before.
-auto compile_for_cpu(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
-    -> ov::CompiledModel {
-  auto properties = properties_for(options);
-  properties.insert({ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)});
-
-  const unsigned streams = std::min(options.concurrency, std::get<1>(core.get_property("CPU", ov::range_for_streams)));
-  const auto threads = static_cast<int>(streams * options.threads);
-  if (threads > 1 || properties.contains(ov::num_streams.name()) ||
-      properties.contains(ov::inference_num_threads.name())) {
-    properties.insert({ov::num_streams(static_cast<int>(streams)), ov::inference_num_threads(threads)});
-    auto compiled = core.compile_model(model, "CPU", properties);
+auto build_for_cpu(ov::AnyMap properties, const auto& build) -> ov::CompiledModel {
+  if (properties.contains(ov::num_streams.name())) {
+    ov::CompiledModel compiled = build(properties);
     if (compiled.get_property(ov::inference_num_threads) > 1) return compiled;
   }
   properties[ov::num_streams.name()] = ov::streams::Num{0};
   properties[ov::inference_num_threads.name()] = 1;
-  return core.compile_model(model, "CPU", properties);
+  return build(properties);
 }
 
 }  // namespace
@@ -139,12 +131,31 @@ auto drop_foreign_properties(LoadOptions& options) -> std::vector<std::string> {
   return notes;
 }
 
-auto compile(ov::Core& core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
+auto cpu_properties(const ov::Core& core, const LoadOptions& options) -> ov::AnyMap {
+  auto properties = properties_for(options);
+  properties.insert({ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)});
+
+  const unsigned streams = std::min(options.concurrency, std::get<1>(core.get_property("CPU", ov::range_for_streams)));
+  const auto threads = static_cast<int>(streams * options.threads);
+  if (threads > 1 || properties.contains(ov::num_streams.name()) ||
+      properties.contains(ov::inference_num_threads.name())) {
+    properties.insert({ov::num_streams(static_cast<int>(streams)), ov::inference_num_threads(threads)});
+  }
+  return properties;
+}
+
+auto compile(ov::Core core, const std::shared_ptr<ov::Model>& model, const LoadOptions& options)
     -> Result<ov::CompiledModel> {
   PORTICO_TRY(make_strings_safe(*model));
   PORTICO_TRY(refuse_unsafe_crops(*model));
-  if (runs_on_cpu(options)) return compile_for_cpu(core, model, options);
-  return core.compile_model(model, options.device, properties_for(options));
+  if (!runs_on_cpu(options)) return core.compile_model(model, options.device, properties_for(options));
+  return build_for_cpu(cpu_properties(core, options),
+                       [&](const ov::AnyMap& properties) { return core.compile_model(model, "CPU", properties); });
+}
+
+auto import_for_cpu(ov::Core core, const ov::Tensor& exported, const LoadOptions& options) -> ov::CompiledModel {
+  return build_for_cpu(cpu_properties(core, options),
+                       [&](const ov::AnyMap& properties) { return core.import_model(exported, "CPU", properties); });
 }
 
 }  // namespace portico::vino

@@ -11,6 +11,7 @@
 #include <openvino/runtime/core.hpp>
 
 #include "base/text.h"
+#include "engines/openvino/cache/compile_cache.h"
 #include "engines/openvino/chosen_signature.h"
 #include "engines/openvino/compile.h"
 #include "engines/openvino/edits.h"
@@ -51,13 +52,17 @@ struct Target {
   ov::Core core;
   LoadOptions options;
   vino::PortNames names;
+  std::optional<vino::CompileCache> cache;
+
+  auto without_cache() const -> Target { return {core, options, names}; }
 
   /// Compiles nothing yet. Where a failed run may spoil the compiled model, each replica gets one of its own.
-  auto replicas_of(ModelPointer model, Signature signature, bool may_spoil) const -> vino::MakeReplica {
+  auto replicas_of(const ModelPointer& model, Signature signature, bool may_spoil) const -> vino::MakeReplica {
     const bool isolated = may_spoil && vino::runs_on_cpu(options);
     LoadOptions for_program = options;
     if (isolated) for_program.concurrency = 1;
-    return [program = std::make_shared<vino::Program>(core, std::move(model), std::move(for_program)),
+    return [program = cache ? cache->program_for(core, model, for_program)
+                            : std::make_shared<vino::Program>(vino::compiling(core, model, for_program)),
             signature = std::make_shared<const Signature>(std::move(signature)),
             is_taken = std::make_shared<std::atomic_flag>(), isolated] -> Result<std::unique_ptr<Replica>> {
       try {
@@ -180,9 +185,10 @@ auto load_with_free_sizes(const Target& target, const ModelPointer& model, const
 
   std::size_t capacity = loaded->make_replica ? shapes_beside_general : shapes_without_general;
   if (!edited.has_automatic_sizes || loaded->may_spoil) capacity = 0;
+  // Clients choose these shapes, so they would fill the disk's cache.
   loaded->make_replica = vino::cache_shapes(
       {.general = std::move(loaded->make_replica),
-       .specialise = [target, model, signature = loaded->signature](
+       .specialise = [target = target.without_cache(), model, signature = loaded->signature](
                          const vino::InputShapes& shapes) { return specialise(target, *model, signature, shapes); },
        .capacity = capacity,
        .most_waiting = std::max(target.options.concurrency, 2U) - 1});
@@ -201,6 +207,8 @@ auto load_edited(const Target& target, const ModelPointer& model, const vino::Ed
 
 class OpenVinoEngine final : public Engine {
  public:
+  explicit OpenVinoEngine(const std::optional<std::filesystem::path>& compile_cache) : cache_{compile_cache} {}
+
   auto name() const -> std::string_view override { return "openvino"; }
   auto reads(Format format) const -> bool override {
     using enum Format;
@@ -209,7 +217,7 @@ class OpenVinoEngine final : public Engine {
 
   auto load(const ModelFile& file, const LoadOptions& options) -> Result<std::unique_ptr<Network>> override try {
     PORTICO_ASSIGN(vino::ChosenSignature chosen, vino::choose_signature(file, options.signature));
-    Target target{.core = shared_core(), .options = options};
+    Target target{.core = shared_core(), .options = options, .cache = cache_};
     PORTICO_ASSIGN(target.options.device, vino::find_device(target.core, options.device));
     const ModelPointer model = target.core.read_model(chosen.path);
 
@@ -237,12 +245,15 @@ class OpenVinoEngine final : public Engine {
     return *core_;
   }
 
+  std::optional<vino::CompileCache> cache_;
   std::mutex mutex_;
   std::optional<ov::Core> core_;
 };
 
 }  // namespace
 
-auto make_openvino_engine() -> std::unique_ptr<Engine> { return std::make_unique<OpenVinoEngine>(); }
+auto make_openvino_engine(const std::optional<std::filesystem::path>& compile_cache) -> std::unique_ptr<Engine> {
+  return std::make_unique<OpenVinoEngine>(compile_cache);
+}
 
 }  // namespace portico

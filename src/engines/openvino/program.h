@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 
 #include <openvino/runtime/core.hpp>
 
-#include "backend/engine.h"
+#include "backend/load_options.h"
 #include "base/result.h"
 
 namespace portico::vino {
@@ -14,7 +15,10 @@ namespace portico::vino {
 /// resized, and later runs, from any request, then fail or give wrong results. Callable from any thread.
 class Program {
  public:
-  Program(ov::Core core, std::shared_ptr<ov::Model> model, LoadOptions options);
+  /// Gives a fresh compiled model at each call, from any thread. May throw.
+  using Compile = std::function<Result<ov::CompiledModel>()>;
+
+  explicit Program(Compile compile);
 
   /// Compiles if need be. May throw.
   auto compiled() -> Result<std::shared_ptr<ov::CompiledModel>>;
@@ -26,11 +30,11 @@ class Program {
   auto twin() const -> std::shared_ptr<Program>;
 
  private:
-  ov::Core core_;  ///< Keeps the plugins loaded.
-  std::shared_ptr<ov::Model> model_;
-  LoadOptions options_;
+  Compile compile_;  ///< Keeps the plugins loaded.
   std::mutex mutex_;
   std::shared_ptr<ov::CompiledModel> compiled_;
 };
+
+auto compiling(ov::Core core, std::shared_ptr<ov::Model> model, LoadOptions options) -> Program::Compile;
 
 }  // namespace portico::vino

@@ -16,7 +16,8 @@ SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|runtime error:")
 
 
 def environment(**variables):
-    return {name: value for name, value in os.environ.items() if not name.startswith("PORTICO_")} | variables
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PORTICO_")}
+    return inherited | {"PORTICO_COMPILE_CACHE": "off"} | variables
 
 
 def run(*arguments, env=None):

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import zoo
 
-FROM_ZOO = ["any_rank", "fixed_shape", "lookup", "overridable", "positives", "scalar", "sum_and_difference"]
+FROM_ZOO = ["any_rank", "chain", "fixed_shape", "lookup", "overridable", "positives", "scalar", "sum_and_difference"]
 MODELS = {
     **{name: zoo.BUILDERS[name]() for name in FROM_ZOO + [f"identity_{name}" for name in zoo.TYPES]},
     **{

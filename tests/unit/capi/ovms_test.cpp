@@ -79,6 +79,13 @@ TEST_F(Ovms, StartsWithABrokenModelButNotWithABrokenFile) {
   EXPECT_THAT(contents_of("server.log"), HasSubstr("error: model 'broken'"));
 }
 
+TEST_F(Ovms, KeepsCompiledModelsInTheCacheDir) {
+  configure({entry("chain")});
+  ok(OVMS_ServerSettingsSetCacheDir(settings, "compiled"));
+  ok(start());
+  EXPECT_FALSE(std::filesystem::is_empty("compiled"));
+}
+
 TEST_F(Ovms, ListensOnlyOnThePortsGiven) {
   ok(OVMS_ServerSettingsSetRestBindAddress(settings, " 127.0.0.1, 127.0.0.1"));
   ok(OVMS_ServerSettingsSetRestPort(settings, 65536));

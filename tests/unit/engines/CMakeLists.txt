@@ -8,7 +8,8 @@ add_custom_command(
   COMMENT "Generating the test models")
 
 portico_test(engines
-  SOURCES every_engine_test.cpp graph_facts_test.cpp onnxruntime_loading_test.cpp onnxruntime_test.cpp
+  SOURCES compile_cache_test.cpp entry_folder_test.cpp
+          every_engine_test.cpp graph_facts_test.cpp onnxruntime_loading_test.cpp onnxruntime_test.cpp
           openvino_test.cpp shape_cache_test.cpp ${models}/cases.tsv
   USES onnxruntime_engine openvino_engine
   PRIVATE simdjson::simdjson)
