@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from bench import embedding, images, metrics, pipelines, protocols, python_models, restarts, rollouts, text
+from bench import embedding, growth, images, metrics, pipelines, protocols, python_models, restarts, rollouts, scaling, text
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
@@ -21,6 +21,8 @@ SUITES = {
     "images": images,
     "text": text,
     "embedding": embedding,
+    "scaling": scaling,
+    "growth": growth,
     "rollouts": rollouts,
     "restarts": restarts,
     "soak": soak,

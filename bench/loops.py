@@ -19,6 +19,12 @@ class RunTime:
     wall: float
 
 
+def check_raw_outputs(model: Model, path: Path) -> None:
+    with path.open("rb") as file:
+        outputs = model.outputs.items()
+        model.check({name: np.fromfile(file, like.dtype, like.size).reshape(like.shape) for name, like in outputs})
+
+
 def time_loop(program: str, model: Model, warm_up: int, runs: int, core: int) -> RunTime:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -27,7 +33,5 @@ def time_loop(program: str, model: Model, warm_up: int, runs: int, core: int) ->
             values.tofile(folder / name)
             command += ["--input", folder / name, "--shape", *values.shape]
         times = run_to_end([*command, "--warm-up", warm_up, "--runs", runs], core)
-        with (folder / "out").open("rb") as file:
-            outputs = model.outputs.items()
-            model.check({name: np.fromfile(file, like.dtype, like.size).reshape(like.shape) for name, like in outputs})
+        check_raw_outputs(model, folder / "out")
     return RunTime(*(int(nanoseconds) / 1e9 / runs for nanoseconds in times.split()))

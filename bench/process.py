@@ -20,19 +20,19 @@ PATIENCE_SECONDS = 120
 _libc = ctypes.CDLL(None)
 
 
-def _pinned(command: Command, core: int) -> list[str]:
-    return ["taskset", "--cpu-list", str(core), *map(str, command)]
+def _pinned(command: Command, *cores: int) -> list[str]:
+    return ["taskset", "--cpu-list", ",".join(map(str, cores)), *map(str, command)]
 
 
 def _last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2] or "no output"
 
 
-def run_to_end(command: Command, core: int) -> str:
+def run_to_end(command: Command, *cores: int) -> str:
     """Returns the program's standard output."""
     name = Path(str(command[0])).name
     try:
-        done = subprocess.run(_pinned(command, core), capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+        done = subprocess.run(_pinned(command, *cores), capture_output=True, text=True, timeout=PATIENCE_SECONDS)
     except subprocess.TimeoutExpired:
         raise CannotRunError(f"{name} did not finish in {PATIENCE_SECONDS} s; lower --scale") from None
     if done.returncode != 0:
@@ -73,6 +73,12 @@ class Daemon:
 
     def resident_bytes(self) -> int:
         return sum(process.memory_info().rss for process in self._processes())
+
+    def peak_resident_bytes(self) -> int:
+        """Of its first process."""
+        self.check_running()
+        status = dict(line.split(":", 1) for line in Path(f"/proc/{self._leader.pid}/status").read_text().splitlines())
+        return int(status["VmHWM"].split()[0]) * 1024
 
     def stop(self) -> None:
         self._leader.terminate()

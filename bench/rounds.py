@@ -21,6 +21,10 @@ class Results[Sample]:
         values = [value for sample in self.samples.get(contender, []) if (value := figure(sample)) is not None]
         return statistics.median(values) if values else None
 
+    def require_all(self) -> None:
+        for contender, reason in self.reasons.items():
+            raise CannotRunError(f"{contender}: {reason}")
+
     def ratio(self, above: str, below: Sequence[str], figure: Callable[[Sample], float]) -> float | None:
         """The median of each round's ratio, in which a drift in the machine's speed cancels. `below` are summed."""
         if not {above, *below} <= self.samples.keys():

@@ -7,16 +7,25 @@ from operator import attrgetter
 
 from bench.markdown import duration, number, table
 from bench.rounds import Results
+from bench.serving import chart
 from bench.serving.arena import BARE_ENGINE, Cost, StartUp
 from bench.serving.workloads import READY, READY_MEMORY_AHEAD_OF_MLSERVER, READY_TIME_AHEAD_OF_MLSERVER, Workload
 
 CPU = attrgetter("cpu")
 SECONDS = attrgetter("seconds")
 RESIDENT_BYTES = attrgetter("resident_bytes")
+PEERS = ["mlserver", "triton"]
 
 
 def _megabytes(size: float | None) -> str:
     return "" if size is None else number(size / 1e6, " MB")
+
+
+def _cpu_times(results: Results[Cost]) -> list[float | None]:
+    """Portico's, the limit's and each peer's."""
+    engine, empty = results.median(BARE_ENGINE, CPU), results.median("empty", CPU)
+    limit = engine + empty if engine and empty else None
+    return [results.median("portico", CPU), limit, *(results.median(peer, CPU) for peer in PEERS)]
 
 
 def verdict(ratio: float | None, target: float | None, *, at_most: bool) -> str:
@@ -52,22 +61,25 @@ class Report:
         sections = {
             "Serving": f"{about}\n\n{self._ratios()}".strip(),
             "Requests": self._requests(),
-            "Start-up": self._start_ups(),
             "Not measured": self._reasons(),
         }
         return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items() if text)
 
+    def svg(self) -> str:
+        times = {workload.name: _cpu_times(results) for workload, results in self.costs.items()}
+        return chart.draw(self._contenders(), times)
+
+    def _contenders(self) -> list[str]:
+        return ["Portico", "Limit", *(self.labels[peer] for peer in PEERS)]
+
     def _ratios(self) -> str:
         rows = []
         for workload, results in self.costs.items():
-            engine, empty = results.median(BARE_ENGINE, CPU), results.median("empty", CPU)
-            limit = engine + empty if engine and empty else None
             of_limit = results.ratio("portico", [BARE_ENGINE, "empty"], CPU)
             rows.append(
                 [
                     workload.name,
-                    duration(results.median("portico", CPU)),
-                    duration(limit),
+                    *map(duration, _cpu_times(results)),
                     number(of_limit, "x"),
                     verdict(of_limit, workload.most_of_limit, at_most=True),
                     *self._leads(results, CPU, workload.ahead_of_mlserver),
@@ -78,9 +90,10 @@ class Report:
                 ("time", SECONDS, duration, READY_TIME_AHEAD_OF_MLSERVER),
                 ("memory", RESIDENT_BYTES, _megabytes, READY_MEMORY_AHEAD_OF_MLSERVER),
             ):
-                portico = show(self.start_ups.median("portico", figure))
-                rows.append([f"{READY}: {title}", portico, "", "", "", *self._leads(self.start_ups, figure, target)])
-        header = ["Portico", "Limit", "Of the limit", "Target", "Ahead of MLServer", "Target", "Ahead of Triton"]
+                portico, *peers = (show(self.start_ups.median(name, figure)) for name in ["portico", *PEERS])
+                leads = self._leads(self.start_ups, figure, target)
+                rows.append([f"{READY}: {title}", portico, "", *peers, "", "", *leads])
+        header = [*self._contenders(), "Of the limit", "Target", "Ahead of MLServer", "Target", "Ahead of Triton"]
         return table(["Workload", *header], rows)
 
     def _leads[Sample](
@@ -105,14 +118,6 @@ class Report:
             for name, samples in results.samples.items()
         ]
         return table(["Workload", "Contender", "CPU per request", "Its range", "Requests/s", "p50", "p99"], rows)
-
-    def _start_ups(self) -> str:
-        median = self.start_ups.median
-        rows = [
-            [self.labels[name], duration(median(name, SECONDS)), _megabytes(median(name, RESIDENT_BYTES))]
-            for name in self.start_ups.samples
-        ]
-        return table(["Contender", "Ready with tiny, wide and light", "Resident memory"], rows)
 
     def _reasons(self) -> str:
         reasons = {workload.name: results.reasons for workload, results in self.costs.items()}

@@ -47,6 +47,7 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
         metavar="DIR",
         help="a folder with Triton's onnxruntime/ backend, to use in place of its Python backend",
     )
+    group.add_argument("--chart", type=Path, metavar="FILE", help="also draw the CPU time per request, as an SVG")
 
 
 def run(arguments: argparse.Namespace, cores: Cores) -> str:
@@ -75,6 +76,8 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
     if READY in chosen:
         real = {name: server for name, server in servers.items() if name in contenders and server.runs_models}
         report.start_ups = _measure_start_ups(real, cores, arguments.rounds)
+    if arguments.chart and report.costs:
+        arguments.chart.write_text(report.svg(), encoding="utf-8")
     return report.markdown()
 
 

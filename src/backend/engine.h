@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -66,6 +67,8 @@ struct GraphFacts {
 
   /// It runs on the CPU, and its cost follows from its inputs' shapes alone, whatever their values.
   bool predictable_cost = false;
+
+  std::size_t weight_bytes = 0;  ///< Roughly.
 };
 
 struct OtherSignature {

@@ -60,6 +60,7 @@ struct LoadOptions {
   Precision precision = Precision::fp32;
   unsigned concurrency = 1;  ///< How many replicas may run at once.
   unsigned threads = 1;      ///< The cores that one run may use, counting the caller's.
+  bool has_cores_to_itself = false;  ///< While a run lasts, so its threads need not sleep between operators.
   GraphEdits edits;
   std::map<std::string, std::string> properties;  ///< The engine's own settings, by its own names.
   std::string signature;                          ///< Empty for the file's default.

@@ -23,6 +23,18 @@ void WorkerPool::post(Task task) {
   wake_.notify_one();
 }
 
+auto WorkerPool::try_borrow(unsigned count) -> bool {
+  const std::scoped_lock lock{mutex_};
+  if (working_ + tasks_.size() + lent_ + count > threads_.size()) return false;
+  lent_ += count;
+  return true;
+}
+
+void WorkerPool::give_back(unsigned count) {
+  const std::scoped_lock lock{mutex_};
+  lent_ -= count;
+}
+
 void WorkerPool::finish() {
   {
     const std::scoped_lock lock{mutex_};
@@ -36,14 +48,18 @@ void WorkerPool::finish() {
 
 void WorkerPool::work() {
   pthread_setname_np(pthread_self(), "portico-worker");
+  std::unique_lock lock{mutex_};
   while (true) {
-    std::unique_lock lock{mutex_};
     wake_.wait(lock, [this] { return !tasks_.empty() || finishing_; });
     if (tasks_.empty()) return;
     Task task = std::move(tasks_.front());
     tasks_.pop_front();
+    ++working_;
     lock.unlock();
     task();
+    task = nullptr;  // What it holds may post as it goes.
+    lock.lock();
+    --working_;
   }
 }
 

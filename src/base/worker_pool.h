@@ -21,6 +21,11 @@ class WorkerPool final : public Executor {
   /// Callable from any thread.
   void post(Task task) override;
 
+  /// Sets aside the cores of `count` sleeping workers that no task is waiting for, if there are that many. It only
+  /// keeps borrowers from each other: a task that comes later still wakes its worker.
+  auto try_borrow(unsigned count) -> bool;
+  void give_back(unsigned count);
+
   /// Runs what has been posted, and whatever that posts, then ends the threads.
   void finish();
 
@@ -30,6 +35,8 @@ class WorkerPool final : public Executor {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Task> tasks_;
+  unsigned working_ = 0;
+  unsigned lent_ = 0;
   bool finishing_ = false;
   std::vector<std::thread> threads_;
 };

@@ -60,6 +60,7 @@ Server::Server(ServerSettings settings)
     : settings_{std::move(settings)},
       engines_{settings_.compile_cache},
       budget_{settings_.max_buffered_size.value_or(usable_memory() / 4)},
+      second_copies_{usable_memory() / 8},
       workers_{settings_.threads.value_or(usable_cpus())} {
   puller_ = std::make_unique<Puller>(settings_.pulling, settings_.overrides.python);
   for (Source& source : settings_.sources) {
@@ -169,7 +170,8 @@ auto Server::load_unlisted(const QueueDepth& depth, ModelSpec spec) -> Result<Mo
   const ServingResources resources{
       .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token(), &budget_, depth},
       .budget = budget_,
-      .limits = {settings_.max_pixels, settings_.limits.max_request_size}};
+      .limits = {settings_.max_pixels, settings_.limits.max_request_size},
+      .idle_cores = &idle_cores_};
   const PipelineServices for_pipelines{catalog_, resources, std::bind_front(&Server::load_unlisted, this, depth)};
   if (spec.file.format == Format::pipeline) return load_pipeline(std::move(spec), for_pipelines);
   if (spec.file.format == Format::servable_config) return load_servable(spec, engines_, for_pipelines);

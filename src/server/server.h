@@ -14,6 +14,7 @@
 #include "server/settings.h"
 #include "serving/catalog.h"
 #include "serving/job_queue.h"
+#include "serving/spreading.h"
 #include "transport/router.h"
 #include "transport/transport.h"
 
@@ -77,7 +78,9 @@ class Server {
   std::stop_source stopping_;
   Engines engines_;
   ByteBudget budget_;
+  ByteBudget second_copies_;
   WorkerPool workers_;
+  IdleCores idle_cores_{workers_, second_copies_};
   Lane decoding_{workers_, workers_.size(), settings_.max_queue, &budget_};  // Inflating and parsing.
   AlarmClock alarms_;
   std::unique_ptr<metrics::Reporter> reporter_;

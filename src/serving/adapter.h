@@ -11,12 +11,14 @@
 namespace portico {
 
 struct DetectionPlan;
+struct IdleCores;
 
 /// What every model is served with.
 struct ServingResources {
   QueueResources queues;
   ByteBudget& budget;
   ImageLimits limits;  ///< Its size limit holds for padded text too.
+  const IdleCores* idle_cores = nullptr;  ///< Without them, only its settings give a run more than one core.
 };
 
 /// How what clients send and get differs from what a model takes and gives.

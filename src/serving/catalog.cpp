@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 #include <ranges>
+#include <shared_mutex>
 #include <utility>
 
 #include "base/text.h"

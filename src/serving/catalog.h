@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <shared_mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -12,6 +11,7 @@
 
 #include "base/executor.h"
 #include "base/grant.h"
+#include "base/read_mostly_mutex.h"
 #include "base/result.h"
 #include "serving/model_version.h"
 
@@ -73,7 +73,7 @@ class Catalog {
   auto draining() const -> std::stop_token { return draining_.get_token(); }
 
  private:
-  mutable std::shared_mutex mutex_;
+  mutable ReadMostlyMutex mutex_;
   ModelStatuses models_;
   std::stop_source starting_;
   std::stop_source draining_;

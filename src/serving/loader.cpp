@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <functional>
 #include <ranges>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "serving/front.h"
 #include "serving/meter.h"
 #include "serving/scheduler.h"
+#include "serving/spreading.h"
 #include "serving/text_loader.h"
 #include "serving/text_names.h"
 #include "serving/trial.h"
@@ -22,6 +24,7 @@ using Mode = BatchingSpec::Mode;
 struct CoreShare {
   unsigned replicas;
   unsigned threads;
+  bool is_borrowed = false;  ///< From workers that are idle.
 };
 
 /// Replicas times threads never exceeds the cores.
@@ -50,15 +53,44 @@ auto decide_batching(const ModelSpec& spec, const GraphFacts& facts, Trials& tri
   return {true, mode == Mode::declared ? "the settings declare rows independent" : "the graph keeps rows apart"};
 }
 
-auto load_network(const ModelSpec& spec, const std::string& signature, Engine& engine, CoreShare share)
-    -> Result<std::unique_ptr<Network>> {
-  return engine.load(spec.file, {.device = spec.device,
-                                 .precision = spec.precision,
-                                 .concurrency = share.replicas,
-                                 .threads = share.threads,
-                                 .edits = spec.edits,
-                                 .properties = spec.engine_properties,
-                                 .signature = signature});
+/// Loads one signature of a model, with a given share of the cores.
+using LoadNetwork = std::function<Result<std::unique_ptr<Network>>(CoreShare)>;
+
+auto network_loader(const ModelSpec& spec, std::string signature, Engine& engine) -> LoadNetwork {
+  return [&spec, &engine, signature = std::move(signature)](CoreShare share) {
+    return engine.load(spec.file, {.device = spec.device,
+                                   .precision = spec.precision,
+                                   .concurrency = share.replicas,
+                                   .threads = share.threads,
+                                   .has_cores_to_itself = share.is_borrowed,
+                                   .edits = spec.edits,
+                                   .properties = spec.engine_properties,
+                                   .signature = signature});
+  };
+}
+
+auto is_on_cpu(const ModelSpec& spec) -> bool { return spec.device == "cpu" || spec.device == "CPU"; }
+
+/// An engine's own properties may set its threads too.
+auto leaves_cores_to_us(const ModelSpec& spec) -> bool {
+  return is_on_cpu(spec) && !spec.replicas && !spec.threads && spec.engine_properties.empty();
+}
+
+/// A model that gets no second copy still serves, so that is only noted.
+void add_spread_copy(Runner& runner, const LoadNetwork& load, const Front& front, ModelSpec& spec,
+                     const ServingResources& resources) {
+  const auto load_copy = [&](unsigned threads) -> Result<std::unique_ptr<Runner>> {
+    PORTICO_ASSIGN(auto network, load({.replicas = 1, .threads = threads, .is_borrowed = true}));
+    if (network->signature() != runner.network().signature()) return invalid("its files changed as it loaded");
+    auto copy = std::make_unique<Runner>(std::move(network));
+    PORTICO_TRY(run_warm_ups(spec.warm_ups, *copy, front.view, front.adaptation, resources));
+    Trials{*copy, front.view.model}.warm_up_if_cold();
+    return copy;
+  };
+  if (const auto spread = spread_lone_runs(runner, *resources.idle_cores, load_copy); !spread) {
+    spec.notes.push_back(
+        std::format("a lone request runs on one core, since {}; 'threads' gives each more", spread.error().message));
+  }
 }
 
 /// One signature, ready for requests.
@@ -69,8 +101,10 @@ struct Served {
   TensorService service;
 };
 
-auto serve(std::unique_ptr<Network> network, ModelSpec& spec, unsigned replicas, const ServingResources& resources)
+auto serve(const LoadNetwork& load, ModelSpec& spec, CoreShare share, const ServingResources& resources)
     -> Result<Served> {
+  const unsigned replicas = share.replicas;
+  PORTICO_ASSIGN(auto network, load(share));
   spec.notes.append_range(network->notes());
   PORTICO_ASSIGN(const Front front, plan_front(spec, network->signature()));
   const auto& [row_axis, view, adaptation] = front;
@@ -91,6 +125,10 @@ auto serve(std::unique_ptr<Network> network, ModelSpec& spec, unsigned replicas,
     const bool batches_wait = policy.queue.delay.longest > Duration::zero();
     if (facts.predictable_cost && !batches_wait) policy.quick_shapes = trials.measure_quick_shapes();
     if (spec.warm_ups.empty()) trials.warm_up_if_cold();
+    const bool may_spread = resources.idle_cores && replicas > 1 && leaves_cores_to_us(spec);
+    if (may_spread && policy.quick_shapes.empty() && trials.is_slow()) {
+      add_spread_copy(*runner, load, front, spec, resources);
+    }
   }
 
   // By default a replica is made when first needed, since most models never keep every core busy.
@@ -99,8 +137,7 @@ auto serve(std::unique_ptr<Network> network, ModelSpec& spec, unsigned replicas,
     PORTICO_TRY(run_warm_ups(spec.warm_ups, *runner, view, adaptation, resources));
   }
 
-  TensorService service{runner, adaptation.signature, policy.queue, replicas,
-                        spec.device == "cpu" || spec.device == "CPU"};
+  TensorService service{runner, adaptation.signature, policy.queue, replicas, is_on_cpu(spec)};
   QueueResources for_replicas = resources.queues;
   for_replicas.concurrency = replicas;
   auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);
@@ -133,9 +170,7 @@ void add_other_signatures(ModelVersion& model, const Network& network, Engine& e
       continue;
     }
     ModelSpec spec = for_another_signature(model.spec);
-    const auto served = load_network(spec, name, engine, share).and_then([&](std::unique_ptr<Network> other) {
-      return serve(std::move(other), spec, share.replicas, resources);
-    });
+    const auto served = serve(network_loader(spec, name, engine), spec, share, resources);
     if (served) {
       model.servables.emplace(name, served->first_stage);
     } else {
@@ -165,12 +200,10 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
                     cores, share.replicas, share.threads));
   }
   spec.engine = engine.name();
-  PORTICO_ASSIGN(auto owned, load_network(spec, "", engine, share));
-  const Network& network = *owned;
   // A configuration that lists the model's tensors means to hide all others.
   const bool shows_all = spec.declared.inputs.empty() && spec.declared.outputs.empty();
   std::optional<TextSettings> text = std::exchange(spec.text, std::nullopt);
-  PORTICO_ASSIGN(Served served, serve(std::move(owned), spec, share.replicas, resources));
+  PORTICO_ASSIGN(Served served, serve(network_loader(spec, "", engine), spec, share, resources));
   if (text) served.row_axis = RowAxis::present;
 
   auto model =
@@ -185,7 +218,7 @@ auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resource
     add_text_signatures(*model, std::move(service));
     model->spec.text = std::move(text);
   }
-  if (shows_all) add_other_signatures(*model, network, engine, share, resources);
+  if (shows_all) add_other_signatures(*model, served.service.runner->network(), engine, share, resources);
   return model;
 }
 

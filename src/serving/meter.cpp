@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/thread_number.h"
 #include "serving/measurements.h"
 
 namespace portico {
@@ -26,7 +27,7 @@ auto whole_times(Measurements& counted, const Endpoint* endpoint, bool has_succe
 
 }  // namespace
 
-struct alignas(64) Meter::Shard {
+struct alignas(cache_line_size) Meter::Shard {
   std::mutex mutex;
   std::atomic<std::uint64_t> admitted = 0;  // Needs no lock.
   Measurements counted;
@@ -49,9 +50,7 @@ Meter::~Meter() {
 void Meter::keep_details(std::shared_ptr<const Buckets> buckets) { buckets_ = std::move(buckets); }
 
 auto Meter::own_shard() -> Shard& {
-  static std::atomic<std::size_t> threads_seen = 0;
-  thread_local const std::size_t thread_number = threads_seen++;
-  std::atomic<Shard*>& place = shards_[thread_number % shards_.size()];
+  std::atomic<Shard*>& place = shards_[thread_number() % shards_.size()];
   Shard* shard = place.load(std::memory_order_acquire);
   if (shard) [[likely]]
     return *shard;

@@ -134,26 +134,26 @@ void Runner::run(std::span<Job> jobs, TimePoint now) {
 }
 
 auto Runner::run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {
-  PORTICO_ASSIGN(auto replica, take_replica());
+  if (alternative_) {
+    if (auto outputs = alternative_->try_run(batch, allocator)) return *std::move(outputs);
+  }
+  std::unique_ptr<Replica> replica = idle_.take();
+  if (!replica) {
+    PORTICO_ASSIGN(replica, make_replica());
+  }
   auto outputs = replica->run(batch, allocator);
-  const std::scoped_lock lock{mutex_};
-  idle_.push_back(std::move(replica));
+  idle_.put(std::move(replica));
   return outputs;
 }
 
 auto Runner::add_replica() -> Result<void> {
-  PORTICO_ASSIGN(auto replica, network_->make_replica());
-  const std::scoped_lock lock{mutex_};
-  idle_.push_back(std::move(replica));
+  PORTICO_ASSIGN(auto replica, make_replica());
+  idle_.put(std::move(replica));
   return {};
 }
 
-auto Runner::take_replica() -> Result<std::unique_ptr<Replica>> {
-  if (const std::scoped_lock lock{mutex_}; !idle_.empty()) {
-    auto replica = std::move(idle_.back());
-    idle_.pop_back();
-    return replica;
-  }
+auto Runner::make_replica() -> Result<std::unique_ptr<Replica>> {
+  has_replica_ = true;
   return network_->make_replica();
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "backend/engine.h"
+#include "base/spares.h"
 #include "serving/job.h"
 
 namespace portico {
@@ -13,6 +15,14 @@ namespace portico {
 /// Runs jobs on the calling thread, on a replica that no other thread is using. Callable from any thread.
 class Runner {
  public:
+  /// Another way to run the model's batches, which may decline any of them.
+  class Alternative {
+   public:
+    virtual ~Alternative() = default;
+    virtual auto try_run(const Batch& batch, OutputAllocator& allocator)
+        -> std::optional<Result<std::vector<Tensor>>> = 0;
+  };
+
   explicit Runner(std::unique_ptr<Network> network) : network_{std::move(network)} {}
 
   auto network() const -> const Network& { return *network_; }
@@ -24,21 +34,26 @@ class Runner {
   /// Runs one valid request, which no statistics count.
   auto answer(const Request& request) -> Result<Response>;
 
+  /// As `Replica::run`.
+  auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>>;
+
   /// Makes a replica ahead of need. The next run uses it.
   auto add_replica() -> Result<void>;
 
-  /// Call it only while nothing is running.
-  auto has_run() const -> bool { return !idle_.empty(); }
+  /// Offers it every run first. Call it only while nothing is running.
+  void prefer(std::unique_ptr<Alternative> alternative) { alternative_ = std::move(alternative); }
+
+  auto has_run() const -> bool { return has_replica_; }
 
  private:
-  auto run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>>;
   void run_alone(Job& job, TimePoint now);
   auto try_together(std::span<Job> jobs, TimePoint now) -> bool;
-  auto take_replica() -> Result<std::unique_ptr<Replica>>;
+  auto make_replica() -> Result<std::unique_ptr<Replica>>;
 
   std::unique_ptr<Network> network_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Replica>> idle_;
+  std::unique_ptr<Alternative> alternative_;
+  std::atomic<bool> has_replica_ = false;
+  Spares<Replica> idle_;
 };
 
 }  // namespace portico

@@ -4,6 +4,9 @@
 #include <functional>
 #include <utility>
 
+#include <absl/cleanup/cleanup.h>
+#include <absl/container/inlined_vector.h>
+
 namespace portico {
 namespace {
 
@@ -14,12 +17,19 @@ constexpr std::size_t most_gathered = 256;
 /// overrun, it keeps overruns to a hundredth of the loop's time.
 constexpr int demotion_factor = 100;
 
+/// How long a loop goes on to the jobs that its answers bring, before its sockets get their turn.
+constexpr Duration longest_sequel = std::chrono::microseconds{500};
+
 /// The jobs that this thread's loop has gathered in its current turn.
 struct Gathering {
   const Scheduler* scheduler;
   std::vector<Job> jobs;
 };
 thread_local std::vector<Gathering> gatherings;
+
+/// Set while this thread serves gathered jobs: the schedulers to which their answers have brought more.
+using Sequels = absl::InlinedVector<std::shared_ptr<Scheduler>, 4>;
+thread_local Sequels* sequels = nullptr;
 
 }  // namespace
 
@@ -65,12 +75,11 @@ void Scheduler::gather_on_loop(Job job) {
   auto gathering = std::ranges::find(gatherings, this, &Gathering::scheduler);
   if (gathering == gatherings.end()) {
     gathering = gatherings.insert(gathering, {this});
-    job.request.caller_loop->post([self = shared_from_this()] {
-      const auto own = std::ranges::find(gatherings, self.get(), &Gathering::scheduler);
-      std::vector<Job> jobs = std::move(own->jobs);
-      gatherings.erase(own);
-      self->serve_gathered(jobs);
-    });
+    if (sequels) {
+      sequels->push_back(shared_from_this());
+    } else {
+      serve_after_turn(*job.request.caller_loop);
+    }
   }
   if (gathering->jobs.size() < most_gathered) {
     gathering->jobs.push_back(std::move(job));
@@ -79,7 +88,30 @@ void Scheduler::gather_on_loop(Job job) {
   }
 }
 
-void Scheduler::serve_gathered(std::span<Job> jobs) {
+/// A pipeline's next step has all its jobs once this one has answered, so it need not wait for another turn.
+void Scheduler::serve_after_turn(Executor& loop) {
+  loop.post([self = shared_from_this(), &loop] mutable {
+    Sequels due{std::move(self)};
+    sequels = &due;
+    const absl::Cleanup leave_the_rest = [&] {
+      sequels = nullptr;
+      for (const auto& scheduler : due) scheduler->serve_after_turn(loop);
+    };
+    const TimePoint end = Clock::now() + longest_sequel;
+    do {
+      const auto first = std::move(due.front());
+      due.erase(due.begin());
+      first->serve_gathered();
+    } while (!due.empty() && Clock::now() < end);
+  });
+}
+
+void Scheduler::serve_gathered() {
+  const auto own = std::ranges::find(gatherings, this, &Gathering::scheduler);
+  std::vector<Job> gathered = std::move(own->jobs);
+  gatherings.erase(own);
+
+  std::span<Job> jobs = gathered;
   if (!policy_.loops_take_turns) {
     jobs = run_on_loop(jobs);
   } else if (queue_->try_begin_turn()) {

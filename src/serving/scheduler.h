@@ -38,7 +38,8 @@ class Scheduler final : public Stage, public std::enable_shared_from_this<Schedu
   auto is_quick(const Request& request) const -> bool;
   void run_for_caller(Job& job);
   void gather_on_loop(Job job);
-  void serve_gathered(std::span<Job> jobs);
+  void serve_after_turn(Executor& loop);
+  void serve_gathered();
   auto run_on_loop(std::span<Job> jobs) -> std::span<Job>;
 
   std::shared_ptr<Runner> runner_;

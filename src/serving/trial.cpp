@@ -17,6 +17,10 @@ using namespace std::chrono_literals;
 /// Waking a worker, and being woken by it, delays a reply by about this much.
 constexpr Duration hand_off = 50us;
 
+/// Sharing out a shorter run costs about what it saves.
+constexpr Duration shortest_slow_run = 500us;
+constexpr std::size_t least_slow_weights = 1UZ << 20;
+
 constexpr std::size_t largest_small_request = 64UZ << 10;
 constexpr std::size_t largest_quick_request = 1UZ << 20;  // More could hardly be read in the time of a hand-off.
 constexpr std::size_t largest_sample = 64UZ << 20;
@@ -99,15 +103,25 @@ auto Trials::measure_quick_shapes() -> QuickShapes {
   return quick;
 }
 
+auto Trials::is_slow() -> bool {
+  const auto taken = one_row_of_zeros().and_then([this](const Request& request) { return time_run(request); });
+  return taken ? *taken >= shortest_slow_run : runner_.network().facts().weight_bytes >= least_slow_weights;
+}
+
 void Trials::warm_up_if_cold() {
-  if (runner_.has_run() || sample_size(allowed_, 1) > largest_sample) return;
+  if (runner_.has_run()) return;
+  if (const auto request = one_row_of_zeros()) std::ignore = runner_.answer(*request);
+}
+
+auto Trials::one_row_of_zeros() const -> std::optional<Request> {
+  if (sample_size(allowed_, 1) > largest_sample) return std::nullopt;
   Tensors inputs;
   for (const TensorSpec& input : allowed_.inputs) {
     if (input.optional) continue;
-    if (!is_fixed_but_for_rows(input)) return;
+    if (!is_fixed_but_for_rows(input)) return std::nullopt;
     inputs.push_back({input.name, zero_tensor(input.type, sample_shape(input, 1))});
   }
-  std::ignore = runner_.answer(request_for(std::move(inputs)));
+  return request_for(std::move(inputs));
 }
 
 auto Trials::can_try_a_batch() const -> bool {

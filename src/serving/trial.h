@@ -30,6 +30,9 @@ class Trials {
   /// Empty if even the smallest request is slower than a hand-off.
   auto measure_quick_shapes() -> QuickShapes;
 
+  /// Whether a run is long enough to gain from several cores. Where sizes are free, its weights have to tell.
+  auto is_slow() -> bool;
+
   /// Runs the smallest request once, if nothing has run yet and only its rows need guessing. It may fail.
   void warm_up_if_cold();
 
@@ -37,6 +40,7 @@ class Trials {
   using Tensors = std::vector<NamedTensor>;
 
   auto can_try_a_batch() const -> bool;
+  auto one_row_of_zeros() const -> std::optional<Request>;
   auto sample_inputs(std::int64_t rows, std::int64_t other_sizes = 1) const -> Tensors;
   auto request_for(Tensors inputs) const -> Request;
   auto time_run(const Request& request) -> std::optional<Duration>;

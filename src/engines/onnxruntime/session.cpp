@@ -25,8 +25,9 @@ auto session_options(const LoadOptions& wanted) -> Result<Ort::SessionOptions> {
   Ort::SessionOptions options;
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
   options.SetIntraOpNumThreads(static_cast<int>(std::max(wanted.threads, 1U))).SetInterOpNumThreads(1);
-  // A spinning thread would take a core from other requests.
-  options.AddConfigEntry(kOrtSessionOptionsConfigAllowIntraOpSpinning, "0");
+  // Waking a thread for each operator is slow, but one that spins takes a core from any other request.
+  options.AddConfigEntry(kOrtSessionOptionsConfigAllowIntraOpSpinning, wanted.has_cores_to_itself ? "1" : "0");
+  if (wanted.has_cores_to_itself) options.AddConfigEntry(kOrtSessionOptionsConfigForceSpinningStop, "1");
   // The arena never shrinks, so it would keep the originals of weights that kernels have repacked.
   options.AddConfigEntry(kOrtSessionOptionsUseDeviceAllocatorForInitializers, "1");
   if (wanted.device != "cpu") PORTICO_TRY(use_cuda(wanted.device, options));
@@ -135,6 +136,8 @@ auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::
   PORTICO_ASSIGN(session.signature.outputs, outputs_of(session.handle, path));
   PORTICO_TRY(apply_edits(options.edits, session.signature, session.notes));
   session.facts = examine(model, session.signature);
+  session.facts.weight_bytes = file.view.size();
+  for (const auto& [name, external] : weights.files) session.facts.weight_bytes += external.view.size();
   if (options.device != "cpu") {
     PORTICO_TRY(check_placement(session.handle, session.notes));
     session.facts.predictable_cost = false;

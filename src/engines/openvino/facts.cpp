@@ -116,6 +116,7 @@ auto examine(const ov::Model& model, const Signature& signature) -> GraphFacts {
   }
 
   GraphFacts facts = review.facts();
+  facts.weight_bytes = model.get_graph_size();
   if (std::ranges::any_of(model.get_parameters(), has_bounded_rows)) {
     facts.independent_rows = invalid("the inputs' first axis has bounds, which a batch could exceed");
   }

@@ -1,1 +1,1 @@
-portico_test(base SOURCES base_test.cpp USES base)
+portico_test(base SOURCES base_test.cpp sharing_test.cpp USES base)

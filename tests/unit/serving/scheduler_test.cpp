@@ -6,6 +6,7 @@
 #include <chrono>
 #include <deque>
 #include <format>
+#include <functional>
 #include <future>
 #include <new>
 #include <ranges>
@@ -233,6 +234,24 @@ TEST_F(Scheduling, QuickRequestsOfOneTurnRunTogetherOnTheLoop) {
   EXPECT_EQ(too_wide, "");
   workers.run_all();
   EXPECT_EQ(too_wide, "twice[2, 4]thrice[3, 6]");
+}
+
+TEST_F(Scheduling, JobsThatAnswersBringShareABatchAndLeaveTheLoopItsTurns) {
+  policy.quick_shapes = {{3, 1}};
+  policy.longest_quick_run = 1h;
+  scheduler = make_scheduler(workers);
+  bool goes_on = true;
+  int ended = 0;
+  std::function<void()> ask_again = [&] {
+    scheduler->submit(from_loop(row({1})), single_response([&](const auto&) { goes_on ? ask_again() : void(++ended); }));
+  };
+  ask_again();
+  ask_again();
+  loop.post([&] { goes_on = false; });
+  loop.run_all();
+  EXPECT_EQ(ended, 2);
+  EXPECT_THAT(toy.runs, ::testing::Each(Shape{2, 1}));
+  EXPECT_FALSE(workers.run_all());
 }
 
 TEST_F(Scheduling, AnOverrunSendsTheRestToWorkers) {

@@ -24,7 +24,7 @@ inline auto counting(Shape shape) -> Tensor {
 class ServedToy : public ::testing::Test {
  protected:
   auto try_load() -> Result<ModelHandle> {
-    return load_model(spec, engine, {.queues = {workers, alarms, cores}, .budget = budget, .limits = limits});
+    return load_model(spec, engine, {.queues = {workers, alarms, cores}, .budget = budget, .limits = limits, .idle_cores = idle_cores});
   }
 
   auto load_error() -> std::string { return message_of(try_load()); }
@@ -72,6 +72,7 @@ class ServedToy : public ::testing::Test {
   ByteBudget budget{1UZ << 20};
   ImageLimits limits;
   unsigned cores = 1;
+  const IdleCores* idle_cores = nullptr;
   Toy toy;
   ToyEngine engine{toy};
   ManualExecutor workers;

@@ -33,20 +33,22 @@ struct Toy {
   LoadOptions loaded_with;
   std::mutex mutex;
   std::vector<Shape> runs;
+  std::vector<unsigned> threads_of_runs;
 };
 
 class ToyNetwork final : public Network, public Replica {
  public:
-  explicit ToyNetwork(Toy& toy) : toy_{toy} {}
+  explicit ToyNetwork(Toy& toy, unsigned threads = 1) : toy_{toy}, threads_{threads} {}
 
   auto signature() const -> const Signature& override { return toy_.signature; }
   auto facts() const -> const GraphFacts& override { return toy_.facts; }
-  auto make_replica() -> Result<std::unique_ptr<Replica>> override { return std::make_unique<ToyNetwork>(toy_); }
+  auto make_replica() -> Result<std::unique_ptr<Replica>> override { return std::make_unique<ToyNetwork>(toy_, threads_); }
 
   auto run(const Batch& batch, OutputAllocator&) -> Result<std::vector<Tensor>> override {
     {
       const std::scoped_lock lock{toy_.mutex};
       toy_.runs.push_back(batch.inputs[0]->shape);
+      toy_.threads_of_runs.push_back(threads_);
     }
     PORTICO_ASSIGN(const auto all, toy_.compute(*batch.inputs[0]));
     std::vector<Tensor> wanted;
@@ -57,6 +59,7 @@ class ToyNetwork final : public Network, public Replica {
 
  private:
   Toy& toy_;
+  unsigned threads_;
 };
 
 class ToyEngine final : public Engine {
@@ -67,7 +70,7 @@ class ToyEngine final : public Engine {
   auto reads(Format) const -> bool override { return true; }
   auto load(const ModelFile&, const LoadOptions& options) -> Result<std::unique_ptr<Network>> override {
     toy_.loaded_with = options;
-    return std::make_unique<ToyNetwork>(toy_);
+    return std::make_unique<ToyNetwork>(toy_, options.threads);
   }
 
  private:
