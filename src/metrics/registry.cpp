@@ -27,7 +27,7 @@ auto Registry::read(const ModelFilter& is_wanted, TimePoint now) -> std::vector<
         .model = key.first, .version = key.second, .counted = history.of_earlier_loads, .load_time = history.load_time};
     for (const Tracked& load : history.loads) {
       series.counted += load.meter->read();
-      series.queued += *load.queue_depth;
+      series.queued += load.queue_depth->own();
       series.replicas = load.replicas;
     }
     all.push_back(std::move(series));

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "serving/job_queue.h"
+#include "serving/queue_depth.h"
 #include "serving/measurements.h"
 #include "serving/model_version.h"
 
@@ -33,7 +33,7 @@ struct Series {
 /// One load of a version.
 struct Load {
   ModelHandle model;
-  QueueDepth queue_depth;
+  std::shared_ptr<const QueueDepth> queue_depth;
   Duration time{};
 };
 
@@ -60,7 +60,7 @@ class Registry {
   struct Tracked {
     std::weak_ptr<const ModelVersion> model;
     std::shared_ptr<const Meter> meter;
-    QueueDepth queue_depth;
+    std::shared_ptr<const QueueDepth> queue_depth;
     unsigned replicas;
   };
 

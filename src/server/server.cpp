@@ -154,14 +154,14 @@ void Server::add_source(Source source, ModelControl::Done done) {
 auto Server::load(ModelSpec spec) -> Result<ModelHandle> {
   PORTICO_TRY(apply(settings_.overrides, catalog_.size(), spec));
   const TimePoint start = Clock::now();
-  const auto depth = std::make_shared<QueueDepth::element_type>();
+  const auto depth = queue_depths_.for_new_version(spec.name);
   PORTICO_ASSIGN(ModelHandle model, load_unlisted(depth, std::move(spec)));
   reporter_->track({model, depth, Clock::now() - start});
   return model;
 }
 
 /// Loads a pipeline's parts too, to which only the flags about where models run apply. Their queues count as its own.
-auto Server::load_unlisted(const QueueDepth& depth, ModelSpec spec) -> Result<ModelHandle> {
+auto Server::load_unlisted(const std::shared_ptr<QueueDepth>& depth, ModelSpec spec) -> Result<ModelHandle> {
   const ModelOverrides& overrides = settings_.overrides;
   spec.engine = overrides.engine.value_or(spec.engine);
   spec.device = overrides.device.value_or(spec.device);

@@ -13,7 +13,7 @@
 #include "server/engines.h"
 #include "server/settings.h"
 #include "serving/catalog.h"
-#include "serving/job_queue.h"
+#include "serving/queue_depth.h"
 #include "serving/spreading.h"
 #include "transport/router.h"
 #include "transport/transport.h"
@@ -72,7 +72,7 @@ class Server {
   auto open_port(const transport::Address& address, const transport::Router* routes) -> Result<transport::Address>;
   auto transport_services() -> Result<transport::Services>;
   auto load(ModelSpec spec) -> Result<ModelHandle>;
-  auto load_unlisted(const QueueDepth& depth, ModelSpec spec) -> Result<ModelHandle>;
+  auto load_unlisted(const std::shared_ptr<QueueDepth>& depth, ModelSpec spec) -> Result<ModelHandle>;
 
   ServerSettings settings_;
   std::stop_source stopping_;
@@ -83,6 +83,7 @@ class Server {
   IdleCores idle_cores_{workers_, second_copies_};
   Lane decoding_{workers_, workers_.size(), settings_.max_queue, &budget_};  // Inflating and parsing.
   AlarmClock alarms_;
+  QueueDepths queue_depths_;
   std::unique_ptr<metrics::Reporter> reporter_;
   std::unique_ptr<Puller> puller_;
   std::unique_ptr<Deployment> deployment_;  // Outlives all that may hold a model's handle.

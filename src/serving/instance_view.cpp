@@ -173,7 +173,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     }
     job.request.caller_loop = nullptr;
     waiting_.push_back(std::move(job));
-    ++*depth_;
+    depth_->add(1);
     call_worker();
   }
 
@@ -209,7 +209,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
            (jobs.empty() || can_share(jobs.front().request, waiting_.front().request))) {
       jobs.push_back(std::move(waiting_.front()));
       waiting_.pop_front();
-      --*depth_;
+      depth_->add(-1);
     }
     has_called_worker_ = false;
     call_worker();
@@ -286,7 +286,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   Executor& workers_;
   ByteBudget& budget_;
   std::size_t max_queue_;
-  QueueDepth depth_;
+  std::shared_ptr<QueueDepth> depth_;
 
   std::mutex mutex_;
   std::deque<Job> waiting_;

@@ -1,6 +1,7 @@
 #include "serving/job_queue.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <format>
 #include <optional>
 #include <string>
@@ -8,6 +9,9 @@
 
 namespace portico {
 namespace {
+
+/// One part in this many of a queue is its own, so that a busy version shuts no other out.
+constexpr std::size_t guaranteed_fraction = 32;
 
 auto rank_of(std::uint64_t priority) -> std::uint64_t { return priority - 1; }  // 0 wraps around to last.
 
@@ -29,7 +33,9 @@ auto bytes_held_by(const Job& job) -> std::size_t {
 }  // namespace
 
 auto JobQueue::check_length() const -> Result<void> {
-  if (jobs_.size() < capacity_) return {};
+  const std::size_t own = jobs_.size();
+  if (own * guaranteed_fraction < capacity_) return {};
+  if (own + static_cast<std::size_t>(std::max<std::int64_t>(depth_->in_other_versions(), 0)) < capacity_) return {};
   return fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", capacity_);
 }
 
@@ -53,7 +59,7 @@ auto JobQueue::push(Job job) -> TimePoint {
   const auto place = std::ranges::upper_bound(jobs_, place_of(job), {}, place_of);
   const Job& queued = *jobs_.insert(place, std::move(job));
   bytes_ += bytes_held_by(queued);
-  depth_->fetch_add(1, std::memory_order_relaxed);
+  depth_->add(1);
   return review_time(queued);
 }
 
@@ -67,7 +73,7 @@ auto JobQueue::take_if(std::size_t searched, Predicate should_take) -> std::vect
   }
   jobs_.erase(std::remove_if(jobs_.begin(), last, [](const Job& job) { return !job.sink; }), last);
   for (const Job& job : taken) bytes_ -= bytes_held_by(job);
-  depth_->fetch_sub(std::ssize(taken), std::memory_order_relaxed);
+  depth_->add(-std::ssize(taken));
   return taken;
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
-#include <cstdint>
 #include <deque>
 #include <memory>
 #include <utility>
@@ -11,16 +9,14 @@
 #include "serving/batching.h"
 #include "serving/job.h"
 #include "serving/model_spec.h"
+#include "serving/queue_depth.h"
 
 namespace portico {
-
-/// How many jobs wait in all the queues that share it.
-using QueueDepth = std::shared_ptr<std::atomic<std::int64_t>>;
 
 /// A model's waiting jobs, by priority and then by arrival. It takes no lock, reads no clock and calls no sink.
 class JobQueue {
  public:
-  JobQueue(QueueSpec spec, std::size_t capacity, QueueDepth depth = std::make_shared<QueueDepth::element_type>())
+  JobQueue(QueueSpec spec, std::size_t capacity, std::shared_ptr<QueueDepth> depth = std::make_shared<QueueDepth>())
       : spec_{std::move(spec)}, capacity_{capacity}, depth_{std::move(depth)} {}
 
   auto jobs() const -> const std::deque<Job>& { return jobs_; }
@@ -28,6 +24,7 @@ class JobQueue {
   /// Of the waiting inputs, except those that are borrowed.
   auto bytes() const -> std::size_t { return bytes_; }
 
+  /// What waits for the model's other versions takes room too, so that a rollout does not double the backlog.
   auto check_length() const -> Result<void>;
 
   /// Fails if the queue, or its part for this request's priority, is full.
@@ -52,7 +49,7 @@ class JobQueue {
 
   QueueSpec spec_;
   std::size_t capacity_;
-  QueueDepth depth_;
+  std::shared_ptr<QueueDepth> depth_;
   std::deque<Job> jobs_;
   std::size_t bytes_ = 0;
 };

@@ -24,7 +24,7 @@ struct QueueResources {
   std::size_t max_queue = 1024;
   std::stop_token stopping;            ///< From then on no batch waits to fill. Ask for it while the workers still run.
   const ByteBudget* budget = nullptr;  ///< If set, waiting inputs may hold only a share of it.
-  QueueDepth depth = std::make_shared<QueueDepth::element_type>();
+  std::shared_ptr<QueueDepth> depth = std::make_shared<QueueDepth>();
 };
 
 struct QueuePolicy {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <shared_mutex>
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>

@@ -3,13 +3,13 @@
 #include <array>
 #include <cstddef>
 #include <set>
-#include <shared_mutex>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
 #include "base/grant.h"
+#include "base/read_mostly_mutex.h"
 
 namespace portico::transport {
 
@@ -41,7 +41,7 @@ class Keyring {
     auto operator()(const KeyDigest& key) const -> std::size_t;
   };
 
-  mutable std::shared_mutex mutex_;
+  mutable ReadMostlyMutex mutex_;
   std::unordered_map<KeyDigest, const Grant*, Hash> keys_;
   std::set<Grant> grants_;  // None is ever removed, so requests need not count their references.
 };

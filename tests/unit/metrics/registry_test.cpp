@@ -30,7 +30,7 @@ class Registering : public ::testing::Test {
   auto load(std::int64_t version) -> ModelHandle {
     const auto model = std::make_shared<const ModelVersion>(
         ModelVersion{.spec = {.name = "m", .version = version}, .meter = std::make_shared<Meter>(false)});
-    registry.track({model, std::make_shared<std::atomic<std::int64_t>>()}, now);
+    registry.track({model, std::make_shared<QueueDepth>()}, now);
     return model;
   }
 

@@ -116,6 +116,25 @@ TEST(JobQueue, EachPriorityHasItsOwnSizeWithinTheWhole) {
   EXPECT_THAT(testing::message_of(room_for(1)), HasSubstr("--max-queue"));
 }
 
+auto fill(JobQueue& queue) -> std::size_t {
+  while (queue.check_length()) queue.push(named("any", 1));
+  return queue.jobs().size();
+}
+
+TEST(JobQueue, AModelsVersionsShareItsPlacesButNoneIsShutOut) {
+  QueueDepths depths;
+  JobQueue old_version{{}, 64, depths.for_new_version("a")};
+  JobQueue new_version{{}, 64, depths.for_new_version("a")};
+  JobQueue other_model{{}, 64, depths.for_new_version("b")};
+  EXPECT_EQ(fill(old_version), 64);
+  EXPECT_EQ(fill(new_version), 2);
+  EXPECT_EQ(fill(other_model), 64);
+  for (int count = 0; count < 10; ++count) old_version.take_batch({.rows = 0});
+  EXPECT_EQ(fill(new_version), 10);
+  old_version.take_all();
+  EXPECT_EQ(fill(new_version), 64);
+}
+
 TEST(JobQueue, AJobPastItsTimeoutIsRefusedAsUnavailable) {
   JobQueue queue{{.rules = {{2, {.timeout = 1500us}}}}, 10};
   Result<Response> outcome;
