@@ -5,7 +5,19 @@ import os
 import signal
 import sys
 
-from bench import embedding, growth, images, metrics, pipelines, protocols, python_models, restarts, rollouts, scaling, text
+from bench import (
+    embedding,
+    growth,
+    images,
+    metrics,
+    pipelines,
+    protocols,
+    python_models,
+    restarts,
+    rollouts,
+    scaling,
+    text,
+)
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving

@@ -37,16 +37,16 @@ inline void write_outputs(const portico_response* response, const std::string& p
 }
 
 /// For a model with one FP32 input.
-inline auto make_request(const portico_server* server, const char* model, const std::vector<std::int64_t>& shape, const std::vector<float>& values)
-    -> portico_request* {
+inline auto make_request(const portico_server* server, const char* model, const std::vector<std::int64_t>& shape,
+                         const std::vector<float>& values) -> portico_request* {
   portico_metadata* metadata = nullptr;
   const portico_spec* input = nullptr;
   portico_request* request = nullptr;
   check(portico_server_metadata(server, model, nullptr, &metadata));
   check(portico_metadata_input(metadata, 0, &input));
   check(portico_request_new(model, nullptr, &request));
-  check(portico_request_set_input(request, portico_spec_name(input), PORTICO_TYPE_FP32, shape.data(),
-                                  shape.size(), values.data(), values.size() * sizeof(float)));
+  check(portico_request_set_input(request, portico_spec_name(input), PORTICO_TYPE_FP32, shape.data(), shape.size(),
+                                  values.data(), values.size() * sizeof(float)));
   portico_metadata_free(metadata);
   return request;
 }

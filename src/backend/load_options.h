@@ -58,8 +58,8 @@ struct GraphEdits {
 struct LoadOptions {
   std::string device = "cpu";
   Precision precision = Precision::fp32;
-  unsigned concurrency = 1;  ///< How many replicas may run at once.
-  unsigned threads = 1;      ///< The cores that one run may use, counting the caller's.
+  unsigned concurrency = 1;          ///< How many replicas may run at once.
+  unsigned threads = 1;              ///< The cores that one run may use, counting the caller's.
   bool has_cores_to_itself = false;  ///< While a run lasts, so its threads need not sleep between operators.
   GraphEdits edits;
   std::map<std::string, std::string> properties;  ///< The engine's own settings, by its own names.

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "serving/queue_depth.h"
 #include "serving/measurements.h"
 #include "serving/model_version.h"
+#include "serving/queue_depth.h"
 
 namespace portico::metrics {
 

@@ -17,7 +17,7 @@ struct IdleCores;
 struct ServingResources {
   QueueResources queues;
   ByteBudget& budget;
-  ImageLimits limits;  ///< Its size limit holds for padded text too.
+  ImageLimits limits;                     ///< Its size limit holds for padded text too.
   const IdleCores* idle_cores = nullptr;  ///< Without them, only its settings give a run more than one core.
 };
 

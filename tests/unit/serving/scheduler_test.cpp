@@ -243,7 +243,8 @@ TEST_F(Scheduling, JobsThatAnswersBringShareABatchAndLeaveTheLoopItsTurns) {
   bool goes_on = true;
   int ended = 0;
   std::function<void()> ask_again = [&] {
-    scheduler->submit(from_loop(row({1})), single_response([&](const auto&) { goes_on ? ask_again() : void(++ended); }));
+    scheduler->submit(from_loop(row({1})),
+                      single_response([&](const auto&) { goes_on ? ask_again() : void(++ended); }));
   };
   ask_again();
   ask_again();

@@ -24,7 +24,9 @@ inline auto counting(Shape shape) -> Tensor {
 class ServedToy : public ::testing::Test {
  protected:
   auto try_load() -> Result<ModelHandle> {
-    return load_model(spec, engine, {.queues = {workers, alarms, cores}, .budget = budget, .limits = limits, .idle_cores = idle_cores});
+    return load_model(
+        spec, engine,
+        {.queues = {workers, alarms, cores}, .budget = budget, .limits = limits, .idle_cores = idle_cores});
   }
 
   auto load_error() -> std::string { return message_of(try_load()); }

@@ -42,7 +42,9 @@ class ToyNetwork final : public Network, public Replica {
 
   auto signature() const -> const Signature& override { return toy_.signature; }
   auto facts() const -> const GraphFacts& override { return toy_.facts; }
-  auto make_replica() -> Result<std::unique_ptr<Replica>> override { return std::make_unique<ToyNetwork>(toy_, threads_); }
+  auto make_replica() -> Result<std::unique_ptr<Replica>> override {
+    return std::make_unique<ToyNetwork>(toy_, threads_);
+  }
 
   auto run(const Batch& batch, OutputAllocator&) -> Result<std::vector<Tensor>> override {
     {
