@@ -69,6 +69,7 @@ struct GraphFacts {
   bool predictable_cost = false;
 
   std::size_t weight_bytes = 0;  ///< Roughly.
+  bool draws_random = false;
 };
 
 struct OtherSignature {

@@ -56,15 +56,12 @@ struct TensorSpec {
   void set_ranges(std::span<const SizeRange> ranges);
 
   auto accepts(ShapeView actual) const -> bool;
-  auto operator==(const TensorSpec&) const -> bool = default;
 };
 
 struct Signature {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
   bool streams = false;  ///< A request may get any number of responses, each with any of the outputs.
-
-  auto operator==(const Signature&) const -> bool = default;
 };
 
 auto index_of(std::span<const TensorSpec> specs, std::string_view name) -> std::optional<std::size_t>;

@@ -118,7 +118,7 @@ auto unshield(std::string argument) -> std::string {
 }
 
 /// For a command that may load a model and send it values. Call it once the command has its own flags.
-auto as_caller(CLI::App* command, ServerSettings& settings) -> const CLI::App* {
+auto as_caller(CLI::App* command, ServerSettings& settings) -> CLI::App* {
   add_model_flags(*command, settings);
   for (CLI::Option* option : command->get_options()) option->transform(unshield);
   return command;
@@ -157,7 +157,11 @@ auto parse_own(const std::vector<std::string>& arguments) -> std::expected<Comma
   const CLI::App* inspecting = add_inspect(app, inspect);
   const CLI::App* inferring = as_caller(add_infer(app, infer), infer.server);
   const CLI::App* benching = as_caller(add_bench(app, bench), bench.subject.server);
-  const CLI::App* tuning = as_caller(add_tune(app, tune), tune.subject.server);
+  CLI::App* tuning = as_caller(add_tune(app, tune), tune.subject.server);
+  // Its losers would push what servers use out of the cache.
+  tuning->remove_option(tuning->get_option("--compile-cache"));
+  tune.subject.server.compile_cache.reset();
+  infer.server.loads_second_copies = false;
   const CLI::App* pulling = add_pull(app, pull);
   for (const Peer& peer : peers) {
     app.add_subcommand(std::string{peer.program}, std::format("Serve with {}'s flags and defaults", peer.server));

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <utility>
 
-#include <absl/strings/str_join.h>
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
@@ -49,17 +49,29 @@ auto step_json(const tuning::Measurement& step) -> json::object {
           {"error", or_null(step.failure, [](const Error& error) { return as_utf8(error.message); })}};
 }
 
-auto settings_json(const tuning::Settings& settings) -> json::object {
-  json::object object;
-  for (const auto& [keys, value] : settings) object[as_utf8(absl::StrJoin(keys, "."))] = value;
-  return object;
+/// Numbers and shapes read the same in JSON as in YAML. The rest are words.
+auto setting_json(const std::string& yaml) -> json::value {
+  boost::system::error_code error;
+  json::value parsed = json::parse(yaml, error);
+  return error ? json::value(yaml) : parsed;
+}
+
+auto settings_json(const tuning::Settings& settings) -> json::value {
+  json::value root = json::object{};
+  for (const auto& [keys, value] : settings) {
+    json::value* place = &root;
+    for (const std::string& key : keys)
+      place = &(place->is_object() ? place->get_object() : place->emplace_object())[as_utf8(key)];
+    *place = setting_json(value);
+  }
+  return root;
 }
 
 auto score_json(const tuning::Score& score) -> json::object {
   return {{"concurrency", score.concurrency},
           {"throughput", score.throughput},
           {"latency_ms", json::object{{"p50", milliseconds(score.p50)}, {"p99", milliseconds(score.p99)}}},
-          {"within_limit", score.is_within_limit}};
+          {"meets_limit", score.is_within_limit}};
 }
 
 auto duel_json(const tuning::Duel& duel) -> json::object {
@@ -72,11 +84,12 @@ auto duel_json(const tuning::Duel& duel) -> json::object {
 
 auto attempt_json(const tuning::Attempt& attempt) -> json::object {
   constexpr std::array verdicts{"better", "no_better", "narrows", "differs", "fails"};
-  return {{"settings", settings_json(attempt.settings)},
-          {"verdict", verdicts.at(std::to_underlying(attempt.verdict))},
-          {"reason", attempt.reason.empty() ? json::value() : json::value(as_utf8(attempt.reason))},
-          {"error", attempt.error && std::isfinite(*attempt.error) ? json::value(*attempt.error) : json::value()},
-          {"comparison", or_null(attempt.duel, duel_json)}};
+  return {
+      {"settings", settings_json(attempt.settings)},
+      {"verdict", verdicts.at(std::to_underlying(attempt.verdict))},
+      {"reason", attempt.reason.empty() ? json::value() : json::value(as_utf8(attempt.reason))},
+      {"relative_error", attempt.error && std::isfinite(*attempt.error) ? json::value(*attempt.error) : json::value()},
+      {"comparison", or_null(attempt.duel, duel_json)}};
 }
 
 }  // namespace

@@ -106,10 +106,10 @@ auto describe_winner(const TuneReport& report) -> std::string {
 auto describe_outcome(const TuneReport& report) -> std::string {
   const tuning::Tuning& tuning = report.tuning;
   if (!tuning.winner.empty()) return describe_winner(report);
-  if (!tuning.meets_limit) return "No settings meet --max-p99, even with one caller.\n";
-  if (tuning.final_round) {
-    return explain(*tuning.final_round) + "The best did not win again in fresh rounds, so the current settings stay.\n";
-  }
+  const std::string setback = tuning.final_round ? explain(*tuning.final_round) : "";
+  if (!tuning.meets_limit) return setback + "Nothing that may be chosen keeps to --max-p99, even with one caller.\n";
+  if (tuning.final_round)
+    return setback + "The best did not win again in fresh rounds, so the current settings stay.\n";
   return "Nothing that may be chosen clearly beats the current settings, so they stay.\n";
 }
 

@@ -32,7 +32,7 @@ auto file_to_write(const LocalModel& model, const ModelSpec& spec) -> Result<std
     return invalid(
         "--write would change a copy that the next pull may replace; use portico pull --into, and tune that");
   }
-  return tuning::find_settings_file(spec.file);
+  return tuning::find_settings_file(spec);
 }
 
 auto search(const LocalModel& model, std::unique_ptr<ServedContender> own, const TuneCommand& command)

@@ -218,6 +218,7 @@ auto apply_settings_file(const ModelFolders& folders, ModelSpec& spec) -> Result
     }
   }
   const auto path = folders.find(settings_file);
+  if (!folders.listings.empty()) spec.settings_path = path.value_or(folders.listings.back().path / settings_file);
   if (!path) return {};
 
   PORTICO_ASSIGN(const yaml::Node root, yaml::read_file(*path));

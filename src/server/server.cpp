@@ -171,7 +171,7 @@ auto Server::load_unlisted(const std::shared_ptr<QueueDepth>& depth, ModelSpec s
       .queues = {workers_, alarms_, workers_.size(), settings_.max_queue, stopping_.get_token(), &budget_, depth},
       .budget = budget_,
       .limits = {settings_.max_pixels, settings_.limits.max_request_size},
-      .idle_cores = &idle_cores_};
+      .idle_cores = settings_.loads_second_copies ? &idle_cores_ : nullptr};
   const PipelineServices for_pipelines{catalog_, resources, std::bind_front(&Server::load_unlisted, this, depth)};
   if (spec.file.format == Format::pipeline) return load_pipeline(std::move(spec), for_pipelines);
   if (spec.file.format == Format::servable_config) return load_servable(spec, engines_, for_pipelines);

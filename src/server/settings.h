@@ -42,6 +42,7 @@ struct ServerSettings {
   std::optional<std::filesystem::path> compile_cache;
   std::optional<unsigned> threads;               ///< By default, as many as the process may use.
   std::optional<std::size_t> max_buffered_size;  ///< By default, a quarter of the memory limit.
+  bool loads_second_copies = true;               ///< See spreading.h. They repay only a server that lives on.
   std::size_t max_queue = 1024;
   std::size_t max_pixels = ImageLimits{}.max_pixels;
   transport::Limits limits;

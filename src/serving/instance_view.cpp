@@ -165,10 +165,9 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
       return;
     }
     std::unique_lock lock{mutex_};
-    if (waiting_.size() >= max_queue_) {
+    if (auto room = depth_->check_room(waiting_.size(), max_queue_); !room) {
       lock.unlock();
-      job.refuse(fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", max_queue_)
-                     .error());
+      job.refuse(std::move(room).error());
       return;
     }
     job.request.caller_loop = nullptr;

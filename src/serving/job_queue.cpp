@@ -10,9 +10,6 @@
 namespace portico {
 namespace {
 
-/// One part in this many of a queue is its own, so that a busy version shuts no other out.
-constexpr std::size_t guaranteed_fraction = 32;
-
 auto rank_of(std::uint64_t priority) -> std::uint64_t { return priority - 1; }  // 0 wraps around to last.
 
 auto place_of(const Job& job) -> std::pair<std::uint64_t, bool> {
@@ -32,12 +29,7 @@ auto bytes_held_by(const Job& job) -> std::size_t {
 
 }  // namespace
 
-auto JobQueue::check_length() const -> Result<void> {
-  const std::size_t own = jobs_.size();
-  if (own * guaranteed_fraction < capacity_) return {};
-  if (own + static_cast<std::size_t>(std::max<std::int64_t>(depth_->in_other_versions(), 0)) < capacity_) return {};
-  return fail(Errc::unavailable, "{} requests are waiting already; try again or raise --max-queue", capacity_);
-}
+auto JobQueue::check_length() const -> Result<void> { return depth_->check_room(jobs_.size(), capacity_); }
 
 auto JobQueue::check_room(const Request& request) const -> Result<void> {
   PORTICO_TRY(check_length());

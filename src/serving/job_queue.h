@@ -24,7 +24,6 @@ class JobQueue {
   /// Of the waiting inputs, except those that are borrowed.
   auto bytes() const -> std::size_t { return bytes_; }
 
-  /// What waits for the model's other versions takes room too, so that a rollout does not double the backlog.
   auto check_length() const -> Result<void>;
 
   /// Fails if the queue, or its part for this request's priority, is full.

@@ -81,7 +81,6 @@ void add_spread_copy(Runner& runner, const LoadNetwork& load, const Front& front
                      const ServingResources& resources) {
   const auto load_copy = [&](unsigned threads) -> Result<std::unique_ptr<Runner>> {
     PORTICO_ASSIGN(auto network, load({.replicas = 1, .threads = threads, .is_borrowed = true}));
-    if (network->signature() != runner.network().signature()) return invalid("its files changed as it loaded");
     auto copy = std::make_unique<Runner>(std::move(network));
     PORTICO_TRY(run_warm_ups(spec.warm_ups, *copy, front.view, front.adaptation, resources));
     Trials{*copy, front.view.model}.warm_up_if_cold();
@@ -125,8 +124,10 @@ auto serve(const LoadNetwork& load, ModelSpec& spec, CoreShare share, const Serv
     const bool batches_wait = policy.queue.delay.longest > Duration::zero();
     if (facts.predictable_cost && !batches_wait) policy.quick_shapes = trials.measure_quick_shapes();
     if (spec.warm_ups.empty()) trials.warm_up_if_cold();
-    const bool may_spread = resources.idle_cores && replicas > 1 && leaves_cores_to_us(spec);
-    if (may_spread && policy.quick_shapes.empty() && trials.is_slow()) {
+    // A second copy would draw the same numbers as the first.
+    const bool may_spread = resources.idle_cores && replicas > 1 && leaves_cores_to_us(spec) && !facts.draws_random;
+    // A model may have warm-ups because zeros do it harm.
+    if (may_spread && policy.quick_shapes.empty() && (spec.warm_ups.empty() ? trials.is_slow() : is_large(facts))) {
       add_spread_copy(*runner, load, front, spec, resources);
     }
   }

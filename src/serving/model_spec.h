@@ -155,9 +155,10 @@ struct ModelSpec {
   std::string name;
   std::int64_t version = 1;
   ModelFile file;
-  std::string engine;            ///< Empty to choose by the file's format.
-  std::string preferred_engine;  ///< Outranks that choice, except on a CUDA device.
-  std::string python;            ///< The interpreter of a model that runs in a worker. Empty for the usual one.
+  std::filesystem::path settings_path;  ///< The portico.yaml that it reads, or would read. Empty if none can apply.
+  std::string engine;                   ///< Empty to choose by the file's format.
+  std::string preferred_engine;         ///< Outranks that choice, except on a CUDA device.
+  std::string python;                   ///< The interpreter of a model that runs in a worker. Empty for the usual one.
   std::map<std::string, SharedPipeline> pipelines;  ///< By signature name, if its format is `pipeline`.
   std::string device = "cpu";
   Precision precision = Precision::fp32;

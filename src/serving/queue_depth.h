@@ -1,12 +1,15 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
+
+#include "base/result.h"
 
 namespace portico {
 
@@ -25,8 +28,9 @@ class QueueDepth {
 
   auto own() const -> std::int64_t { return own_; }
 
-  /// May be off by the jobs that other threads are just adding or taking.
-  auto in_other_versions() const -> std::int64_t { return *in_all_versions_ - own_; }
+  /// Whether a queue that holds `waiting` jobs may take another. What waits for the model's other versions takes room
+  /// too, so that a rollout does not double the backlog.
+  auto check_room(std::size_t waiting, std::size_t capacity) const -> Result<void>;
 
  private:
   Count own_ = 0;

@@ -40,11 +40,14 @@ class SpreadCopy final : public Runner::Alternative {
 }  // namespace
 
 auto spread_lone_runs(Runner& runner, const IdleCores& idle, const LoadCopy& load_copy) -> Result<void> {
-  Lease weights{idle.memory};
-  if (!weights.grow(runner.network().facts().weight_bytes)) {
+  // The last may overdraw, since a version that it replaces still holds its share.
+  const std::size_t size = runner.network().facts().weight_bytes;
+  if (size > idle.memory.capacity() || idle.memory.used() > idle.memory.capacity()) {
     return fail(Errc::too_large, "a second copy does not fit in the {} that all models have for them",
                 describe_size(idle.memory.capacity()));
   }
+  Lease weights{idle.memory};
+  weights.force(size);
   const unsigned threads = std::min(idle.workers.size(), most_threads);
   PORTICO_ASSIGN(auto copy, load_copy(threads));
   runner.prefer(std::make_unique<SpreadCopy>(std::move(copy), std::move(weights), idle.workers, threads));

@@ -103,9 +103,11 @@ auto Trials::measure_quick_shapes() -> QuickShapes {
   return quick;
 }
 
+auto is_large(const GraphFacts& facts) -> bool { return facts.weight_bytes >= least_slow_weights; }
+
 auto Trials::is_slow() -> bool {
   const auto taken = one_row_of_zeros().and_then([this](const Request& request) { return time_run(request); });
-  return taken ? *taken >= shortest_slow_run : runner_.network().facts().weight_bytes >= least_slow_weights;
+  return taken ? *taken >= shortest_slow_run : is_large(runner_.network().facts());
 }
 
 void Trials::warm_up_if_cold() {

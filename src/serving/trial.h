@@ -51,4 +51,7 @@ class Trials {
   std::int64_t batch_rows_;
 };
 
+/// Whether its weights suggest a run that gains from several cores.
+auto is_large(const GraphFacts& facts) -> bool;
+
 }  // namespace portico

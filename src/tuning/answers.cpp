@@ -32,10 +32,11 @@ auto error_of(const Tensor& expected, const Tensor& actual) -> double {
   if (expected.type != actual.type || expected.shape != actual.shape) return unlike;
   if (!is_floating(expected.type)) return std::ranges::equal(expected.data.view, actual.data.view) ? 0 : unlike;
   return visit_fixed_width(expected.type, [&]<class T>(std::type_identity<T>) {
-    const double mean = mean_size(expected.values<T>());
+    // A few huge values, such as masked logits, must not excuse the rest.
+    const double least_scale = std::min(1.0, mean_size(expected.values<T>()));
     double largest = 0;
     for (const auto [one, other] : std::views::zip(expected.values<T>(), actual.values<T>())) {
-      largest = std::max(largest, error_of(static_cast<double>(one), static_cast<double>(other), mean));
+      largest = std::max(largest, error_of(static_cast<double>(one), static_cast<double>(other), least_scale));
     }
     return largest;
   });

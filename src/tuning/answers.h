@@ -13,7 +13,8 @@ struct Difference {
 };
 
 /// The largest difference between two floating-point values, as a share of the expected one or, if that is larger, of
-/// its output's mean size. Everything else must be the same: types, shapes, integers, strings, NaNs and infinities.
+/// its output's mean size up to 1. Everything else must be the same: types, shapes, integers, strings, NaNs and
+/// infinities.
 auto compare_answers(std::span<const NamedTensor> expected, std::span<const NamedTensor> actual) -> Difference;
 
 }  // namespace portico::tuning

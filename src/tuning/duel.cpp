@@ -37,8 +37,7 @@ auto takes_round(const Score& challenger, const Score& holder) -> bool {
   if (holder.is_within_limit) {
     return challenger.is_within_limit && challenger.throughput >= holder.throughput * DuelRules::margin;
   }
-  return challenger.p99 * DuelRules::margin <= holder.p99 ||
-         (challenger.is_within_limit && challenger.throughput >= holder.throughput * DuelRules::margin);
+  return challenger.is_within_limit || challenger.p99 * DuelRules::margin <= holder.p99;
 }
 
 /// The lower one, of an even number.

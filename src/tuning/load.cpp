@@ -71,9 +71,10 @@ class Run {
     const Duration length = time_of(count_) - start_;
     const bool has_both = std::max(all.quickest_early, all.quickest_late) != Duration::max();
     const bool has_backlog = has_both && all.quickest_late - all.quickest_early > tolerated_backlog * length;
-    result.elapsed = std::max(result.elapsed, length);
     result.unsent = count_ - result.latencies.count() - result.failed;
     result.fell_behind = result.unsent > 0 || has_backlog;
+    // The wait for the last reply is no part of the rate of a server that keeps up.
+    result.elapsed = result.fell_behind ? std::max(result.elapsed, length) : length;
     return result;
   }
 

@@ -25,8 +25,9 @@ auto may_change_engine(const Situation& now) -> bool {
 
 /// Only OpenVINO gains by fixed shapes or takes BF16, and with them it may win where it lost without.
 auto move_to_openvino(const Situation& now) -> std::optional<Settings> {
-  if (now.best.spec.engine == "openvino") return Settings{};
-  if (may_change_engine(now)) return Settings{{{"engine"}, "openvino"}};
+  const bool is_there = now.best.spec.engine == "openvino";
+  if (is_there && !now.options.is_engine_forced) return Settings{};  // A flag's choice would not be in the file.
+  if (is_there || may_change_engine(now)) return Settings{{{"engine"}, "openvino"}};
   return std::nullopt;
 }
 

@@ -15,6 +15,8 @@
 namespace portico::tuning {
 namespace {
 
+constexpr double noticeably_slower = 1.2;
+
 /// A request, and its answer with the model's own settings.
 struct Probe {
   client::Body request;
@@ -136,7 +138,15 @@ class Search {
     result_.cautions.append_range(cautions(own_, best_->loaded()));
     if (last.duel->challenger.concurrency == 1 && last.duel->holder.concurrency == 1) return {};
     const DuelRules alone{.concurrency = 1, .turn = options_.rules.turn / 2, .rounds = 3};
-    PORTICO_ASSIGN(result_.lone_caller, run_duel(measure(*own), measure(*best_), alone));
+    const auto lone = run_duel(measure(*own), measure(*best_), alone);
+    if (!lone) {
+      result_.notes.push_back("a lone caller was not measured, since " + lone.error().message);
+      return {};
+    }
+    result_.lone_caller = *lone;
+    if (lone->challenger.p50 > lone->holder.p50 * noticeably_slower) {
+      result_.cautions.emplace_back("a lone request takes longer; --concurrency 1 tunes for that");
+    }
     return {};
   }
 

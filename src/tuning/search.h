@@ -39,7 +39,7 @@ struct Tuning {
   bool meets_limit = true;            ///< If not, there is no winner.
 };
 
-/// Improves one aspect at a time, with no more than two copies of the model loaded. `own` has the model's own settings.
+/// Improves one aspect at a time, with no more than two contenders loaded. `own` has the model's own settings.
 auto tune(std::unique_ptr<Contender> own, const Enter& enter, const Workload& workload, const TuneOptions& options,
           const std::function<void(double share_done, const Settings& trying)>& progress) -> Result<Tuning>;
 

@@ -39,7 +39,9 @@ auto save_draft(const fs::path& draft, const std::string& text, const fs::path& 
   if (!file) return false;
   const int descriptor = fileno(file.get());
   if (struct stat status{}; stat(original.c_str(), &status) == 0) {
-    std::ignore = fchown(descriptor, status.st_uid, status.st_gid);  // Only root may give a file away.
+    // Only root may give a file away, but any member may keep it in its group.
+    std::ignore = fchown(descriptor, static_cast<uid_t>(-1), status.st_gid);
+    std::ignore = fchown(descriptor, status.st_uid, static_cast<gid_t>(-1));
     if (fchmod(descriptor, status.st_mode) != 0) return false;
   }
   return std::fwrite(text.data(), 1, text.size(), file.get()) == text.size() && std::fflush(file.get()) == 0 &&
@@ -56,13 +58,12 @@ auto old_text(const fs::path& file) -> Result<std::string> {
 
 }  // namespace
 
-auto find_settings_file(const ModelFile& model) -> Result<fs::path> {
-  const ModelFolders folders = folders_of(model);
-  if (folders.listings.empty()) {
+auto find_settings_file(const ModelSpec& model) -> Result<fs::path> {
+  const fs::path& file = model.settings_path;
+  if (file.empty()) {
     return invalid("{} is one of several models in its folder, so no {} applies to it; give it a folder of its own",
-                   quote(model.path.native()), settings_file);
+                   quote(model.file.path.native()), settings_file);
   }
-  const fs::path file = folders.find(settings_file).value_or(folders.listings.back().path / settings_file);
   const fs::path target = target_of(file);
   if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) return cannot_write(file);
   if (access((target.parent_path() / ".").c_str(), W_OK) != 0) return cannot_write(file);

@@ -1,7 +1,9 @@
 """A slow model has a second copy for lone requests. Whichever runs a request, the answer is the model's."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,3 +30,14 @@ def test_lone_callers_and_crowds_get_the_same_answers(models, engine):
         for crowd in 1, 6, 1, 2:
             list(callers.map(call, range(crowd)))
         assert "lone request" not in server.log
+
+
+@pytest.mark.parametrize(("model", "more_threads"), [("per_token", 2), ("noisy_tokens", 0)])
+def test_a_second_copy_brings_a_thread_for_each_other_core(models, tmp_path, model, more_threads):
+    def count_threads(settings):
+        (tmp_path / "portico.yaml").write_text(settings)
+        with Server(tmp_path, "--threads", 3) as server:
+            return len(list(Path(f"/proc/{server.process.pid}/task").iterdir()))
+
+    shutil.copy(models[model], tmp_path / "model.onnx")
+    assert count_threads("{}") - count_threads("threads: 1") == more_threads

@@ -42,10 +42,11 @@ def test_every_aspect_is_tried_and_its_answers_checked(models):
     found = tune(models["tiny"], *BRIEFLY, "--threads=2")
     tried = [contender["settings"] for contender in found["contenders"]]
     assert tried[0] == {"engine": "openvino"}
-    for wanted in [{"inputs.x.shape": "[1, 16]"}, {"threads": "1", "replicas": "2"}, {"threads": "2", "replicas": "1"}]:
+    fixed = {"inputs": {"x": {"shape": [1, 16]}}}
+    for wanted in [fixed, {"threads": 1, "replicas": 2}, {"threads": 2, "replicas": 1}]:
         assert any(wanted.items() <= settings.items() for settings in tried), wanted
-    assert all(contender["error"] < 1e-3 for contender in found["contenders"])
-    assert "inputs.x.shape" not in found["winner"]
+    assert all(contender["relative_error"] < 1e-3 for contender in found["contenders"])
+    assert "inputs" not in found["winner"]
     assert not any("precision" in settings for settings in tried)
 
 
@@ -62,8 +63,13 @@ def test_the_winner_is_written_only_on_request_and_all_else_stays(folder):
     assert run("inspect", model).returncode == 0
 
 
-def test_a_triton_folder_gets_a_file_that_outranks_its_config(folder):
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_triton_folder_gets_a_file_that_outranks_its_config(folder, is_nested):
     model = folder("tiny")
+    if is_nested:
+        (model / "1").rename(model / "inner")
+        (model / "1").mkdir()
+        (model / "inner").rename(model / "1/model.onnx")
     config = 'backend: "onnxruntime" max_batch_size: 8 dynamic_batching {max_queue_delay_microseconds: 300000}'
     (model / "config.pbtxt").write_text(config)
     flags = (*BRIEFLY, "--vary=batching", "--concurrency=1")
@@ -90,7 +96,12 @@ def test_bf16_is_tried_on_request_and_its_error_shown(models):
     contender = found["contenders"][1]
     assert contender["settings"] == {"engine": "openvino", "precision": "bf16"}
     # A processor with no BF16 computes in FP32, or refuses.
-    assert contender["verdict"] == "fails" or 0 <= contender["error"] < 2**-7
+    assert contender["verdict"] == "fails" or 0 <= contender["relative_error"] < 2**-7
+
+
+def test_what_needs_the_engine_of_a_flag_names_it_too(models):
+    found = tune(models["tiny"], *BRIEFLY, "--vary=shape", "--engine=openvino")
+    assert [contender["settings"]["engine"] for contender in found["contenders"]] == ["openvino"]
 
 
 def test_a_limit_that_nothing_meets_fails_and_writes_nothing(folder):
@@ -120,6 +131,6 @@ def direction_classifier():
 @pytest.mark.parametrize("model", [magika, direction_classifier])
 def test_both_engines_agree_on_a_real_model(model):
     [contender] = tune(*model(), *BRIEFLY, "--vary=engine", "--concurrency=2")["contenders"]
-    assert contender["error"] < 1e-3
+    assert contender["relative_error"] < 1e-3
     assert contender["verdict"] in ("better", "no_better")
     assert contender["comparison"]["rounds"] == 3

@@ -22,6 +22,7 @@
 #include "cli/shared_flags.h"
 #include "metrics/ovms_names.h"
 #include "repository/remote.h"
+#include "server/compile_cache.h"
 
 namespace portico::cli {
 namespace {
@@ -253,7 +254,7 @@ auto parse_ovms(std::string_view program, std::span<const std::string> arguments
 
   PORTICO_TRY(parse_flags(app, arguments));
   complete_access(app, flags.command);  // Only now, since variables may have filled some flags.
-  if (!flags.cache_dir.empty()) flags.command.server.compile_cache = flags.cache_dir;
+  if (!flags.cache_dir.empty()) flags.command.server.compile_cache = compile_cache_named(flags.cache_dir);
   return std::move(flags.command);
 }
 

@@ -102,8 +102,20 @@ class Walk {
   std::unordered_map<std::string_view, Value> values_;  ///< Of a name that is missing, nothing is known.
 };
 
+auto draws_random(const onnx::Node& node) -> bool {
+  return node.kind().starts_with("Random") || lists("Bernoulli Multinomial", node.kind()) ||
+         std::ranges::any_of(node.attributes(), [](const onnx::Attribute& attribute) {
+           return std::ranges::any_of(attribute.graph().nodes(), draws_random);
+         });
+}
+
 }  // namespace
 
-auto examine(const onnx::Model& model, const Signature& signature) -> GraphFacts { return Walk{model}.run(signature); }
+auto examine(const onnx::Model& model, const Signature& signature) -> GraphFacts {
+  GraphFacts facts = Walk{model}.run(signature);
+  const auto has_draw = [](const auto& body) { return std::ranges::any_of(body.nodes(), draws_random); };
+  facts.draws_random = has_draw(model.graph()) || std::ranges::any_of(model.functions(), has_draw);
+  return facts;
+}
 
 }  // namespace portico::ort

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <openvino/op/constant.hpp>
+#include <openvino/op/util/multi_subgraph_base.hpp>
 
 #include "backend/graph_review.h"
 #include "engines/openvino/operators.h"
@@ -93,6 +94,16 @@ auto has_bounded_rows(const std::shared_ptr<ov::op::v0::Parameter>& input) -> bo
   return shape.size() > 0 && shape[0].is_dynamic() && shape[0] != ov::Dimension::dynamic();
 }
 
+auto draws_random(const ov::Model& model) -> bool {
+  return std::ranges::any_of(model.get_ops(), [](const std::shared_ptr<ov::Node>& node) {
+    if (const auto* with_bodies = ov::as_type<const ov::op::util::MultiSubGraphOp>(node.get())) {
+      return std::ranges::any_of(with_bodies->get_functions(), [](const auto& body) { return draws_random(*body); });
+    }
+    const std::string_view kind = node->get_type_name();
+    return kind == "RandomUniform" || kind == "Multinomial";
+  });
+}
+
 }  // namespace
 
 auto examine(const ov::Model& model, const Signature& signature) -> GraphFacts {
@@ -117,6 +128,7 @@ auto examine(const ov::Model& model, const Signature& signature) -> GraphFacts {
 
   GraphFacts facts = review.facts();
   facts.weight_bytes = model.get_graph_size();
+  facts.draws_random = draws_random(model);
   if (std::ranges::any_of(model.get_parameters(), has_bounded_rows)) {
     facts.independent_rows = invalid("the inputs' first axis has bounds, which a batch could exceed");
   }

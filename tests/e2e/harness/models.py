@@ -41,8 +41,12 @@ GRAPHS = {
     "deep": """(float[N, 256] x) => (float[N, 8] y, float[N, 8] z) {
         a = MatMul(x, w1)  h = Softmax(a)  y = MatMul(h, w2)  z = Tanh(y) }""",
     "per_token": "(float[N, T, 256] x) => (float[N, T, 8] y) { a = MatMul(x, w1)  h = Softmax(a)  y = MatMul(h, w2) }",
+    "noisy_tokens": """(float[N, T, 256] x) => (float[N, T, 8] y) {
+        a = MatMul(x, w1)  h = RandomUniformLike(a)  b = Mul(a, h)  y = MatMul(b, w2) }""",
 }
-WEIGHTS = {name: {"w1": (256, 4096), "w2": (4096, 8)} for name in ("deep", "per_token")}
+WEIGHTS = {"deep": {"w1": (256, 4096), "w2": (4096, 8)}} | {
+    name: {"w1": (256, 16384), "w2": (16384, 8)} for name in ("per_token", "noisy_tokens")
+}
 A_WHILE = {"turns": np.int64(100_000)}
 FOR_EVER = {"turns": np.int64(2**62)}
 

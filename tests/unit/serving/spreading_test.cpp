@@ -59,8 +59,19 @@ TEST_F(Spreading, SettingsAreLeftAsTheyAre) {
   EXPECT_EQ(memory.used(), 0);
 }
 
+TEST_F(Spreading, ARandomModelHasOneCopy) {
+  toy.facts.draws_random = true;
+  EXPECT_EQ(threads_of_a_run(), 1);
+}
+
+TEST_F(Spreading, ANewVersionGetsItsCopyWhileTheOldOneHoldsAllTheMemory) {
+  const ModelHandle old = testing::must(try_load());
+  EXPECT_EQ(threads_of_a_run(), 4);
+}
+
 TEST_F(Spreading, SecondCopiesShareTheirMemoryAndGiveItBack) {
   ModelHandle first = testing::must(try_load());
+  const ModelHandle overdrawing = testing::must(try_load());
   EXPECT_EQ(threads_of_a_run(), 1);
   EXPECT_THAT(model().spec.notes, ElementsAre(HasSubstr("a second copy does not fit in the 1 MiB")));
   first.reset();

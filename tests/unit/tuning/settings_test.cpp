@@ -107,14 +107,11 @@ class SettingsWriter : public testing::InFolder {
   }
 };
 
-TEST_F(SettingsWriter, ChoosesTheFileThatTheModelReads) {
+TEST_F(SettingsWriter, NeedsAFileThatTheModelWouldReadAndThatCanBeWritten) {
   write("m/1/model.onnx", "");
-  EXPECT_EQ(must(find_settings_file({"m/1/model.onnx"})), "m/portico.yaml");
-  write("m/1/portico.yaml", "");
-  EXPECT_EQ(must(find_settings_file({"m/1/model.onnx"})), "m/1/portico.yaml");
-  write("many/a.onnx", "");
-  write("many/b.onnx", "");
-  EXPECT_THAT(message_of(find_settings_file({"many/a.onnx"})), HasSubstr("give it a folder of its own"));
+  EXPECT_EQ(must(find_settings_file({.settings_path = "m/portico.yaml"})), "m/portico.yaml");
+  EXPECT_THAT(message_of(find_settings_file({.settings_path = "gone/portico.yaml"})), HasSubstr("cannot write"));
+  EXPECT_THAT(message_of(find_settings_file({.file = {"many/a.onnx"}})), HasSubstr("give it a folder of its own"));
 }
 
 TEST_F(SettingsWriter, ReplacesTheFileWholeAndKeepsLinksAndPermissions) {

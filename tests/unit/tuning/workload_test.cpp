@@ -63,7 +63,8 @@ TEST(Workload, VariationsHaveOtherValuesAndMoreRows) {
 
 TEST(Answers, AnErrorIsRelativeToTheValueOrToTheMeanSize) {
   EXPECT_DOUBLE_EQ(compare_answers(floats({8, 0, 0, 0}), floats({9, 0, 0, 0})).error, 0.125);
-  EXPECT_DOUBLE_EQ(compare_answers(floats({8, 0, 0, 0}), floats({8, 1, 0, 0})).error, 0.5);
+  EXPECT_DOUBLE_EQ(compare_answers(floats({2, 0, 0, 0}), floats({2, 0.25, 0, 0})).error, 0.5);
+  EXPECT_DOUBLE_EQ(compare_answers(floats({-1e9, 2}), floats({-1e9, 3})).error, 0.5);
   EXPECT_DOUBLE_EQ(compare_answers(floats({INFINITY, NAN, 2}), floats({INFINITY, NAN, 3})).error, 0.5);
 }
 
