@@ -97,6 +97,16 @@ TEST_P(Facts, KnowsWhenShapesAloneSetTheCost) {
     EXPECT_FALSE(load(name).network->facts().predictable_cost) << name;
 }
 
+TEST_P(Facts, KnowsWhenAGraphDrawsRandomNumbers) {
+  for (const auto& [name, culprit] : cases_in("mixes_rows")) {
+    if (culprit.starts_with("Random")) {
+      EXPECT_TRUE(load(name).network->facts().draws_random) << name;
+    }
+  }
+  for (const auto& [name, culprit] : cases_in("predictable"))
+    EXPECT_FALSE(load(name).network->facts().draws_random) << name;
+}
+
 TEST(ClassicalFacts, ProvesThatScikitLearnsExportsKeepRowsApart) {
   const auto engine = make_onnxruntime_engine();
   for (const auto& [name, culprit] : cases_in("classical")) {
