@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 #include <format>
+#include <limits>
 #include <print>
 #include <span>
 #include <string>
@@ -51,7 +52,7 @@ void add_sources(CLI::App& app, ServerSettings& settings, const std::string& hel
 }
 
 void add_model_flags(CLI::App& app, ServerSettings& settings) {
-  app.add_option("--engine", settings.overrides.engine, "By default ONNX runs on onnxruntime, and the rest on openvino")
+  app.add_option("--engine", settings.overrides.engine, "onnxruntime, openvino or python [by the model's format]")
       ->type_name("NAME");
   app.add_option("--image", settings.overrides.image, "How pictures are scaled: raw, unit, imagenet or yolo")
       ->type_name("PRESET");
@@ -136,7 +137,7 @@ auto add_infer(CLI::App& app, InferCommand& command) -> CLI::App* {
   infer->add_option("--output", command.output, "Only this output")->type_name("NAME");
   infer->add_option("--top", command.top, "The best classes to show; 0 shows the values [5 if there are labels]")
       ->type_name("K")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(CLI::Range{0, std::numeric_limits<int>::max()}.description(""));
   infer->add_flag("--json", command.json, "Print the server's JSON reply");
   add_client_flags(*infer, command.client);
   return infer;

@@ -34,7 +34,7 @@ void add_tls_flags(CLI::App& app, transport::CredentialSource& credentials) {
     };
     app.add_option_function<std::string>(file.flag, set, help)->type_name("FILE")->group("TLS");
   };
-  add(files->certificate, "The certificate and its chain, as PEM. Every port then speaks only TLS");
+  add(files->certificate, "The certificate and its chain, as PEM. Every TCP port then speaks only TLS");
   add(files->key, "Its private key, as PEM. The files are read again when they change");
   add(files->authorities, "Admit only clients whose certificate one of these authorities signed");
 }
@@ -51,7 +51,7 @@ void add_port_flags(CLI::App& app, ServeCommand& command) {
   transport::Limits& limits = command.server.limits;
   app.add_option("--max-connections", limits.max_connections, "Open connections, on all ports together [16384]")
       ->type_name("N")
-      ->check(CLI::PositiveNumber.description(""))
+      ->check(above_zero())
       ->group("Limits");
   app.add_option("--max-streams", limits.max_streams, "Open calls on one HTTP/2 connection [256]")
       ->type_name("N")

@@ -9,6 +9,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/cache_home.h"
+#include "base/text.h"
 #include "cli/access_flags.h"
 #include "server/compile_cache.h"
 
@@ -19,7 +20,7 @@ void add_size_flag(CLI::App& app, const std::string& name, auto& size, const std
   app.add_option(name, size, help)
       ->type_name("SIZE")
       ->transform(CLI::AsSizeValue{true}.description(""))
-      ->check(CLI::PositiveNumber.description(""))
+      ->check(above_zero())
       ->group("Limits");
 }
 
@@ -80,16 +81,23 @@ void add_limit_flags(CLI::App& app, ServerSettings& settings) {
                 "All requests and replies held at once [a quarter of the memory limit]");
   app.add_option("--max-queue", settings.max_queue, "Waiting requests per model [1024]")
       ->type_name("N")
-      ->check(CLI::PositiveNumber.description(""))
+      ->check(above_zero())
       ->group("Limits");
   app.add_option("--max-pixels", settings.max_pixels, "Pixels in one picture [128000000]")
       ->type_name("N")
-      ->check(CLI::PositiveNumber.description(""))
+      ->check(above_zero())
       ->group("Limits");
 
   add_duration_flag(app, "--read-timeout", settings.limits.read_timeout, "Silence in the middle of a request [60s]")
       ->check(CLI::Range{1e-3, 1e9}.description(""))
       ->group("Limits");
+}
+
+auto above_zero() -> CLI::Validator {
+  const auto check = [](std::string& text) {
+    return CLI::PositiveNumber(text).empty() ? "" : "expected a number above 0, got " + quote(text);
+  };
+  return {check, ""};
 }
 
 auto add_duration_flag(CLI::App& app, const std::string& name, Duration& duration, const std::string& help)

@@ -22,6 +22,8 @@ void add_access_flags(CLI::App& app, ServerSettings& settings);
 
 void add_limit_flags(CLI::App& app, ServerSettings& settings);
 
+auto above_zero() -> CLI::Validator;
+
 /// A flag that takes seconds, or a number with ms, s, m or h.
 auto add_duration_flag(CLI::App& app, const std::string& name, Duration& duration, const std::string& help)
     -> CLI::Option*;

@@ -25,12 +25,16 @@ StopSignal::~StopSignal() {
 }
 
 void StopSignal::watch(const std::stop_token& done, Duration patience) {
-  await_signal(never);
+  const int first = await_signal(never);
   if (done.stop_requested()) return;
   received_.request_stop();
   has_come_.count_down();
 
-  const int second = await_signal(Clock::now() + patience);
+  // `timeout` signals a process and then its group, which is one request to stop.
+  const TimePoint start = Clock::now();
+  int second = await_signal(start + patience);
+  if (second == first && !done.stop_requested() && Clock::now() < start + std::chrono::milliseconds{100})
+    second = await_signal(start + patience);
   if (done.stop_requested()) return;
   if (second != 0) std::_Exit(128 + second);
   log::warning("a model is still busy after --drain-timeout; stopping without it");

@@ -121,6 +121,8 @@ auto read_root(simdjson::ondemand::parser& parser, Bytes text, const std::functi
     if (!document.at_end()) return invalid("the body is not valid JSON: more follows its closing brace");
     return {};
   } catch (const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::INCOMPLETE_ARRAY_OR_OBJECT)
+      return invalid("the body is not valid JSON: it is cut short, or more follows its closing brace");
     return invalid("the body is not valid JSON: {}", error.what());
   }
 }

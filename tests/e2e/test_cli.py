@@ -67,6 +67,11 @@ def test_a_wrong_flag_is_named(words):
     assert words.split("=")[0] in result.stderr
 
 
+@pytest.mark.parametrize("flag", ["--max-queue", "--max-pixels", "--max-connections", "--max-request-size"])
+def test_a_limit_must_be_above_zero(flag):
+    assert f"{flag}: expected a number above 0, got '0'" in run("serve", DIGITS, flag, 0).stderr
+
+
 @pytest.mark.parametrize(("words", "phrase"), [(["sevre"], "sevre"), (["serve"], "source"), (["inspect"], "source")])
 def test_a_wrong_command(words, phrase):
     result = run(*words)

@@ -108,6 +108,14 @@ def test_idle_connections_do_not_hold_it_up(server, connect, http, http2):
     assert http.read_to_end() == b""
 
 
+def test_a_signal_to_it_and_to_its_group_is_one_request_to_stop(server, http):
+    body = json_request(A_WHILE)
+    http.begin_post(PATH, len(body))
+    server.ask_to_stop()
+    server.ask_to_stop()
+    assert_same(http.exchange(body).outputs, ANSWER)
+
+
 def test_a_second_signal_ends_it_at_once(server, http2):
     http2.start_call("ModelInfer", framed(grpc_request("count", FOR_EVER)))
     http2.sync()

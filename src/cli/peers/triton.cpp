@@ -173,7 +173,7 @@ class CommandLine {
           ->check(CLI::Range{0, 65535}.description(""));
     }
     add("--http-max-input-size", max_input_size_, "BYTES", "As --max-request-size, and so for gRPC too")
-        ->check(CLI::PositiveNumber.description(""));
+        ->check(above_zero());
     add("--allow-client-shm", shared_memory_, boolean, "Let clients pass tensors in shared memory [false]");
     as_peer_flag(add_duration_flag(app_, "--exit-timeout-secs", command_.longest_drain,
                                    "How long accepted requests may take once told to stop [30]"),
