@@ -64,7 +64,7 @@ TEST(SettingsEdit, AddsAKeyAfterItsSiblingsWithTheFilesLineEnding) {
   EXPECT_EQ(edited("---\na:\n- 1\n- 2\n...\n", engine()), "---\na:\n- 1\n- 2\nengine: openvino\n...\n");
   EXPECT_EQ(edited("a: [\n  1,\n]\n", engine()), "a: [\n  1,\n]\nengine: openvino\n");
   EXPECT_EQ(edited("inputs:\n  x:\n    image: raw\n    # Why\n  y: {}\nb: 1\n", shape()),
-            "inputs:\n  x:\n    image: raw\n    # Why\n    shape: [1, 4]\n  y: {}\nb: 1\n");
+            "inputs:\n  x:\n    image: raw\n    shape: [1, 4]\n    # Why\n  y: {}\nb: 1\n");
   EXPECT_EQ(edited("inputs: # None\nb: 1\n", shape()), "inputs: {x: {shape: [1, 4]}}  # None\nb: 1\n");
 }
 
@@ -79,7 +79,7 @@ TEST(SettingsEdit, FindsItsWayThroughBracesAndQuotes) {
 }
 
 TEST(SettingsEdit, AnInputsNameStaysAName) {
-  EXPECT_EQ(edited("", shape("a: b\n#\"")), "inputs: {\"a: b\\n#\\\"\": {shape: [1, 4]}}\n");
+  EXPECT_EQ(edited("", shape("a: b\n#\"")), "inputs: {\"a: b\\u000a#\\\"\": {shape: [1, 4]}}\n");
   EXPECT_EQ(edited("", shape("null")), "inputs: {\"null\": {shape: [1, 4]}}\n");
 }
 
