@@ -1,9 +1,12 @@
 #include "tuning/answers.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <ranges>
+
+#include "tensor/rows.h"
 
 namespace portico::tuning {
 namespace {
@@ -55,6 +58,18 @@ auto compare_answers(std::span<const NamedTensor> expected, std::span<const Name
     if (error > largest.error) largest = {error, name};
   }
   return largest;
+}
+
+auto join_answers(std::span<const NamedTensor> first, std::span<const NamedTensor> second)
+    -> std::optional<std::vector<NamedTensor>> {
+  std::vector<NamedTensor> joined;
+  for (const auto& [name, tensor] : first) {
+    const auto other = std::ranges::find(second, name, &NamedTensor::name);
+    if (other == second.end() || tensor.shape.empty() || other->tensor.shape.empty()) return std::nullopt;
+    if (!have_like_rows(tensor, other->tensor)) return std::nullopt;
+    joined.push_back({name, join_rows(std::array{&tensor, &other->tensor})});
+  }
+  return joined;
 }
 
 }  // namespace portico::tuning

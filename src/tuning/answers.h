@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "tensor/tensor.h"
 
@@ -16,5 +18,9 @@ struct Difference {
 /// its output's mean size up to 1. Everything else must be the same: types, shapes, integers, strings, NaNs and
 /// infinities.
 auto compare_answers(std::span<const NamedTensor> expected, std::span<const NamedTensor> actual) -> Difference;
+
+/// Each output with the rows of both answers, if all can be joined.
+auto join_answers(std::span<const NamedTensor> first, std::span<const NamedTensor> second)
+    -> std::optional<std::vector<NamedTensor>>;
 
 }  // namespace portico::tuning

@@ -21,6 +21,14 @@ constexpr double noticeably_slower = 1.2;
 struct Probe {
   client::Body request;
   std::vector<NamedTensor> answer;
+  /// The answers to its halves, joined. An engine may sum a batch in another order, so either is the model's own.
+  std::optional<std::vector<NamedTensor>> answer_in_halves;
+
+  auto compare(std::span<const NamedTensor> actual) const -> Difference {
+    Difference whole = compare_answers(answer, actual);
+    if (!answer_in_halves) return whole;
+    return std::ranges::min(whole, compare_answers(*answer_in_halves, actual), {}, &Difference::error);
+  }
 };
 
 auto describe_difference(const Difference& difference, double tolerance) -> std::string {
@@ -79,10 +87,23 @@ class Search {
                      describe_difference(difference, tolerance_for(own_)));
     }
     probes_.push_back({std::move(timed), *std::move(first)});
-    for (client::Body& request : workload.variations()) {
-      if (auto answer = best_->answer(request)) probes_.push_back({std::move(request), *std::move(answer)});
-    }
+    if (!workload.written) record_variations(workload);
     return {};
+  }
+
+  /// With other made-up values, and with twice the rows. Those that the model refuses are left out.
+  void record_variations(const Workload& workload) {
+    const auto record = [this](client::Body request) {
+      auto answer = best_->answer(request);
+      if (answer) probes_.push_back({std::move(request), *std::move(answer)});
+      return answer.has_value();
+    };
+    Workload last = workload;
+    for (const Workload& redraw : workload.redraws()) {
+      if (record(redraw.request(Encoding::binary))) last = redraw;
+    }
+    auto in_halves = join_answers(probes_.front().answer, probes_.back().answer);
+    if (record(workload.followed_by(last))) probes_.back().answer_in_halves = std::move(in_halves);
   }
 
   /// Sets the attempt's error. A probe that is refused, other than the timed one, adds to `narrowed`.
@@ -91,7 +112,7 @@ class Search {
     for (const Probe& probe : probes_) {
       const auto answer = contender.answer(probe.request);
       if (answer) {
-        largest = std::ranges::max(largest, compare_answers(probe.answer, *answer), {}, &Difference::error);
+        largest = std::ranges::max(largest, probe.compare(*answer), {}, &Difference::error);
       } else if (&probe == &probes_.front()) {
         return Failure{answer.error()};
       } else if (narrowed.empty()) {

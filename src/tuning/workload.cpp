@@ -99,23 +99,24 @@ auto Workload::request(Encoding encoding) const -> client::Body {
   return {std::move(text), size};
 }
 
-auto Workload::variations() const -> std::vector<client::Body> {
-  if (written) return {};
-  std::vector<client::Body> requests;
+auto Workload::redraws() const -> std::vector<Workload> {
+  std::vector<Workload> others;
   Workload other = *this;
   SampleValues values;
   for (int draw = 0; draw <= other_draws && !made_up.empty(); ++draw) {
     for (auto& [name, tensor] : other.made_up) tensor = values.draw(tensor.type, tensor.shape);
-    if (draw > 0) requests.push_back(other.request(Encoding::binary));  // The first draw is this workload's own.
+    if (draw > 0) others.push_back(other);  // The first draw is this workload's own.
   }
+  return others;
+}
 
+auto Workload::followed_by(const Workload& other) const -> client::Body {
   std::vector<NamedTensor> doubled = tensors();
   for (auto&& [first, second] : std::views::zip(doubled, other.tensors())) {
     if (first.tensor.shape.empty()) continue;
     first.tensor = join_rows(std::array<const Tensor*, 2>{&first.tensor, &second.tensor});
   }
-  requests.push_back(client::encode_request({std::move(doubled)}));
-  return requests;
+  return client::encode_request({std::move(doubled)});
 }
 
 auto Workload::describe() const -> std::string {

@@ -31,8 +31,11 @@ struct Workload {
   auto tensors() const -> std::vector<NamedTensor>;
   auto request(Encoding encoding) const -> client::Body;
 
-  /// Requests that are like it, to compare answers on: with other made-up values, and with twice the rows.
-  auto variations() const -> std::vector<client::Body>;
+  /// The same with other made-up values, a few times over. Empty if none are made up.
+  auto redraws() const -> std::vector<Workload>;
+
+  /// One request with the rows of both. `other` is this or a redraw, and is not `written`.
+  auto followed_by(const Workload& other) const -> client::Body;
 
   /// "x: FP32 [1, 4], made up".
   auto describe() const -> std::string;

@@ -99,9 +99,9 @@ def test_the_table_names_what_was_sent():
 @pytest.mark.parametrize(
     ("arguments", "encoding", "sent"),
     [
-        (["--shape", "[4, 64]"], "binary", "FP32 [4, 64], made up"),
-        (["--encoding=json"], "json", "FP32 [1, 64], made up"),
-        ([str([0] * 64)], "binary", "FP32 [1, 64]"),
+        (["--shape", "[4, 1, 8, 8]"], "binary", "FP32 [4, 1, 8, 8], made up"),
+        (["--encoding=json"], "json", "FP32 [1, 1, 8, 8], made up"),
+        ([str([[[[0] * 8] * 8]])], "binary", "FP32 [1, 1, 8, 8]"),
         ([DIGITS / "seven.json"], "json", "as written"),
     ],
 )

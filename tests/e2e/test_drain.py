@@ -39,7 +39,7 @@ def test_during_the_delay_it_is_unready_but_serves(models):
         for kind in CLIENTS.values():
             with closing(kind(server)) as client:
                 assert_same(client.infer(MODEL, {"x": X}), {"y": X})
-        server.kill(signal.SIGTERM, expected_exit=128 + signal.SIGTERM)
+        server.kill(signal.SIGINT, expected_exit=128 + signal.SIGINT)
 
 
 def test_the_delay_holds_for_a_server_that_never_turned_ready(tmp_path):
@@ -54,7 +54,7 @@ def test_the_delay_holds_for_a_server_that_never_turned_ready(tmp_path):
         eventually(lambda: "unready, and serving" in server.log)
         with closing(Http1(server)) as http:
             assert http.get("/v2/models/double").status == 200
-        server.kill(signal.SIGTERM, expected_exit=128 + signal.SIGTERM)
+        server.kill(signal.SIGINT, expected_exit=128 + signal.SIGINT)
 
 
 def test_a_reply_that_the_kernel_still_holds_is_waited_for(models):

@@ -13,7 +13,7 @@ import tritonclient.http
 import zoo
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness import PATIENCE, assert_mentions, eventually, triton
-from harness.clients import GrpcRaw
+from harness.clients import GrpcRaw, open_channel
 from harness.http1 import Http1
 from harness.messages import grpc_outputs, grpc_request, json_request
 from harness.program import Server, run
@@ -149,8 +149,8 @@ def test_a_health_watcher_hears_when_a_mended_model_makes_the_server_ready(tmp_p
     put(tmp_path / "m/1/model.onnx", "not a model")
     put(tmp_path / "sound/1/model.onnx", times(2))
     flags = "--exit-on-error=false", "--model-control-mode=poll", "--repository-poll-secs=1"
-    with triton.start(tmp_path, *flags) as server, closing(GrpcRaw(server)) as client:
-        watch = health_pb2_grpc.HealthStub(client.channel).Watch
+    with triton.start(tmp_path, *flags) as server, open_channel(server, port=server.ports[1]) as channel:
+        watch = health_pb2_grpc.HealthStub(channel).Watch
         leaving, staying = (watch(health_pb2.HealthCheckRequest(), timeout=PATIENCE) for _ in range(2))
         assert next(leaving).status == next(staying).status == health_pb2.HealthCheckResponse.NOT_SERVING
         leaving.cancel()

@@ -1,6 +1,7 @@
 """SIGINT and SIGTERM finish accepted work. Leaving each server's `with` block checks that it exits 0."""
 
 import signal
+import time
 
 import grpc
 import numpy as np
@@ -121,3 +122,11 @@ def test_a_second_signal_ends_it_at_once(server, http2):
     http2.sync()
     stop_listening(server)
     server.kill(signal.SIGINT, expected_exit=128 + signal.SIGINT)
+
+
+def test_so_does_the_same_signal_a_little_later(server, http2):
+    http2.start_call("ModelInfer", framed(grpc_request("count", FOR_EVER)))
+    http2.sync()
+    stop_listening(server)
+    time.sleep(0.2)
+    server.kill(signal.SIGTERM, expected_exit=128 + signal.SIGTERM)

@@ -45,10 +45,11 @@ def _grpc_refusals():
         raise RefusedError(error.code(), error.details()) from None
 
 
-def open_channel(server, **options):
+def open_channel(server, port=None, **options):
     """A channel with a connection of its own, and no limit on a reply's size."""
     options = {"max_receive_message_length": -1, "use_local_subchannel_pool": 1, "enable_http_proxy": 0} | options
-    return grpc.insecure_channel(server.address, [(f"grpc.{name}", value) for name, value in options.items()])
+    address = f"{server.host}:{port}" if port else server.address
+    return grpc.insecure_channel(address, [(f"grpc.{name}", value) for name, value in options.items()])
 
 
 class RestJson:

@@ -53,12 +53,13 @@ TEST(Workload, JsonHoldsTheValues) {
 
 TEST(Workload, VariationsHaveOtherValuesAndMoreRows) {
   const Workload workload = must(make_up({"1,64"}));
-  const auto variations = workload.variations();
-  ASSERT_EQ(variations.size(), 4);
+  const auto redraws = workload.redraws();
+  ASSERT_EQ(redraws.size(), 3);
+  const client::Body other = redraws.front().request(Encoding::binary);
   const client::Body own = workload.request(Encoding::binary);
-  EXPECT_EQ(variations.front().json(), own.json());
-  EXPECT_NE(variations.front().binary(), own.binary());
-  EXPECT_THAT(variations.back().json(), HasSubstr("[2,64]"));
+  EXPECT_EQ(other.json(), own.json());
+  EXPECT_NE(other.binary(), own.binary());
+  EXPECT_THAT(workload.followed_by(redraws.back()).json(), HasSubstr("[2,64]"));
 }
 
 TEST(Answers, AnErrorIsRelativeToTheValueOrToTheMeanSize) {
@@ -66,6 +67,14 @@ TEST(Answers, AnErrorIsRelativeToTheValueOrToTheMeanSize) {
   EXPECT_DOUBLE_EQ(compare_answers(floats({2, 0, 0, 0}), floats({2, 0.25, 0, 0})).error, 0.5);
   EXPECT_DOUBLE_EQ(compare_answers(floats({-1e9, 2}), floats({-1e9, 3})).error, 0.5);
   EXPECT_DOUBLE_EQ(compare_answers(floats({INFINITY, NAN, 2}), floats({INFINITY, NAN, 3})).error, 0.5);
+}
+
+TEST(Answers, AreJoinedByRows) {
+  EXPECT_EQ(compare_answers(join_answers(floats({1, 2}), floats({3})).value(), floats({1, 2, 3})).error, 0);
+  const float value = 1;
+  const std::vector<NamedTensor> scalar{{"y", make_tensor<float>(DType::f32, {}, {&value, 1})}};
+  EXPECT_FALSE(join_answers(scalar, scalar));
+  EXPECT_FALSE(join_answers(floats({1}), {}));
 }
 
 TEST(Answers, WhatIsNotAMatterOfDegreeIsInfinite) {
