@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -61,7 +62,8 @@ def _measure(model: Model, cores: Cores, rounds: int) -> list[str]:
             shutil.rmtree(cache, ignore_errors=True)
             return with_cache()
 
-        turns = {"none": partial(_start, model, "off", cores, folder), "filling": filling, "cached": with_cache}
+        without = partial(_start, model, "off", cores, folder)
+        turns: dict[str, Callable[[], Start]] = {"none": without, "filling": filling, "cached": with_cache}
         results = take_turns(f"Restarts of {model.name}", turns, rounds)
     for reason in results.reasons.values():
         raise CannotRunError(reason)
