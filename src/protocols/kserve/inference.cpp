@@ -125,7 +125,7 @@ auto check_form(const Inference& inference) -> Result<void> {
     if (inference.form.top == 0 && inference.form.outputs[index].classes == 0) continue;
     const std::string& name = inference.request.outputs[index].name;
     const TensorSpec* spec = find_output(*inference.model, name);
-    if (!spec || class_count(*spec)) continue;  // The model reports an unknown name.
+    if (spec == nullptr || class_count(*spec)) continue;  // The model reports an unknown name.
     return invalid("output {} is {}, which has no classes to rank; expected numbers with an axis of classes",
                    quote(name), describe(*spec));
   }
