@@ -92,7 +92,7 @@ auto may_run_own_code(const ModelSpec& spec) -> bool {
          std::ranges::any_of(spec.pipelines, [](const auto& named) { return may_run_own_code(named.second); });
 }
 
-void try_in_turn(ModelHandle model, std::deque<Inputs> candidates, Done done) {
+void try_in_turn(const ModelHandle& model, std::deque<Inputs> candidates, Done done) {
   if (candidates.empty()) {
     done(fail(Errc::not_found, "the model refuses zeros"));
     return;
@@ -125,12 +125,12 @@ auto Example::element_count() const -> std::size_t {
   return count;
 }
 
-void find_example(ModelHandle model, Done done) {
+void find_example(const ModelHandle& model, Done done) {
   std::deque<Inputs> candidates = candidates_for(model->default_signature());
   if (!candidates.empty() && may_run_own_code(model->spec)) {
     done(Example{.inputs = std::move(candidates.front())});
   } else {
-    try_in_turn(std::move(model), std::move(candidates), std::move(done));
+    try_in_turn(model, std::move(candidates), std::move(done));
   }
 }
 

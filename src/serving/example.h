@@ -35,6 +35,6 @@ inline constexpr std::string_view example_text = "Hello, world";
 /// Tries a few requests on the default signature, uncounted, and calls `done` on any thread with the first that is
 /// answered. It fails with `unavailable` if the model is too busy to tell. A model that may run its owner's code must
 /// not see requests that nobody sent, so its example is not tried. Never blocks.
-void find_example(ModelHandle model, std::move_only_function<void(Result<Example>)> done);
+void find_example(const ModelHandle& model, std::move_only_function<void(Result<Example>)> done);
 
 }  // namespace portico

@@ -6,7 +6,7 @@
 
 namespace portico {
 
-Buckets::Buckets(std::vector<Duration> bounds) : bounds_{std::move(bounds)}, first_by_width_{} {
+Buckets::Buckets(std::vector<Duration> bounds) : bounds_{std::move(bounds)} {
   bounds_.push_back(Duration::max());
   std::ranges::sort(bounds_);
   bounds_.erase(std::ranges::unique(bounds_).begin(), bounds_.end());

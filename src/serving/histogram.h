@@ -26,8 +26,8 @@ class Buckets {
   }
 
  private:
-  std::vector<Duration> bounds_;                  // Sorted, and the last is the longest time there is.
-  std::array<std::uint16_t, 64> first_by_width_;  // Where to start for a time of so many bits. Few steps are left.
+  std::vector<Duration> bounds_;                    // Sorted, and the last is the longest time there is.
+  std::array<std::uint16_t, 64> first_by_width_{};  // Where to start for a time of so many bits. Few steps are left.
 };
 
 /// Times, counted by bucket. It takes no memory until it has one. All calls must give the same buckets.

@@ -125,7 +125,8 @@ auto serve(const LoadNetwork& load, ModelSpec& spec, CoreShare share, const Serv
     if (facts.predictable_cost && !batches_wait) policy.quick_shapes = trials.measure_quick_shapes();
     if (spec.warm_ups.empty()) trials.warm_up_if_cold();
     // A second copy would draw the same numbers as the first.
-    const bool may_spread = resources.idle_cores && replicas > 1 && leaves_cores_to_us(spec) && !facts.draws_random;
+    const bool may_spread =
+        resources.idle_cores != nullptr && replicas > 1 && leaves_cores_to_us(spec) && !facts.draws_random;
     // A model may have warm-ups because zeros do it harm.
     if (may_spread && policy.quick_shapes.empty() && (spec.warm_ups.empty() ? trials.is_slow() : is_large(facts))) {
       add_spread_copy(*runner, load, front, spec, resources);

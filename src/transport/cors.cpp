@@ -68,7 +68,7 @@ auto came_through_proxy(const Headers& headers, std::string_view named_port, std
 }  // namespace
 
 auto parse_origin(std::string_view text) -> Result<std::string> {
-  const std::string origin = absl::AsciiStrToLower(absl::StripSuffix(absl::StripAsciiWhitespace(text), "/"));
+  std::string origin = absl::AsciiStrToLower(absl::StripSuffix(absl::StripAsciiWhitespace(text), "/"));
   if (origin == any_origin) return origin;
   const auto [scheme, authority] = scheme_and_authority(origin);
   if (scheme.empty() || authority.empty() || origin.find_first_of("?#@* ") != std::string::npos ||

@@ -95,8 +95,9 @@ class Search {
   void record_variations(const Workload& workload) {
     const auto record = [this](client::Body request) {
       auto answer = best_->answer(request);
-      if (answer) probes_.push_back({std::move(request), *std::move(answer)});
-      return answer.has_value();
+      if (!answer) return false;
+      probes_.push_back({std::move(request), *std::move(answer)});
+      return true;
     };
     Workload last = workload;
     for (const Workload& redraw : workload.redraws()) {

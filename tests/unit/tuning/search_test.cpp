@@ -90,8 +90,8 @@ class Search : public ::testing::Test {
     auto loaded() const -> const Loaded& override { return loaded_; }
 
     auto answer(const client::Body& request) -> Result<std::vector<NamedTensor>> override {
-      PORTICO_ASSIGN(const float value, test_.value(loaded_.spec, request.json()));
-      return std::vector<NamedTensor>{{"y", make_tensor<float>(DType::f32, {1}, {&value, 1})}};
+      PORTICO_ASSIGN(const float y, test_.value(loaded_.spec, request.json()));
+      return std::vector<NamedTensor>{{"y", make_tensor<float>(DType::f32, {1}, {&y, 1})}};
     }
 
     auto measure(const client::Body& /*request*/, const Load& load) -> Measurement override {
