@@ -64,11 +64,15 @@ auto assign_unnamed(std::span<Argument> arguments, Metadata inputs) -> Result<vo
   return {};
 }
 
+/// More are the elements of a long vector, whose names would outweigh it many times.
+constexpr std::int64_t most_named_rows = 1 << 16;
+
 void name_rows(std::string_view argument, const Tensor& tensor, std::vector<std::string>& names) {
   constexpr std::size_t longest = 120;
   const std::string name =
       argument.size() > longest ? std::format("{:.{}}...", argument, longest) : std::string{argument};
   const std::int64_t rows = tensor.shape.empty() || tensor.count() == 0 ? 0 : tensor.shape.front();
+  if (rows > most_named_rows) return;
   for (std::int64_t row = 0; row < rows; ++row)
     names.push_back(rows == 1 ? name : std::format("{}, row {}", name, row));
 }
@@ -101,6 +105,7 @@ auto gather(std::span<const Argument> arguments, Metadata inputs) -> Result<Infe
     }
     if (parts.empty()) continue;  // Only the server knows whether it is optional.
     PORTICO_ASSIGN(Tensor batch, join(parts, input));
+    if (!batch.shape.empty() && std::ssize(gathered.row_names) != batch.shape.front()) gathered.row_names.clear();
     gathered.tensors.push_back({input.name, std::move(batch)});
   }
   if (gathered.tensors.size() != 1) gathered.row_names.clear();

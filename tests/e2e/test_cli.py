@@ -14,7 +14,7 @@ from harness import PATIENCE, assert_mentions
 from harness.clients import CLIENTS, RestJson, Status, refused
 from harness.http1 import Http1
 from harness.models import DIGITS, EXPORTED
-from harness.program import Server, environment, run
+from harness.program import Server, empty_environment, environment, run
 from harness.tensors import assert_same
 
 USAGE_ERROR = 2
@@ -178,8 +178,7 @@ class TestSources:
 
     def test_from_any_folder_with_an_empty_environment(self, models, tmp_path):
         shutil.copy(models["scalar"], tmp_path)
-        for_sanitizers = {name: value for name, value in environment().items() if "SAN_" in name or "SANITIZER" in name}
-        with Server("scalar.onnx", EXPORTED / "model.tflite", env=for_sanitizers, cwd=tmp_path) as server:
+        with Server("scalar.onnx", EXPORTED / "model.tflite", env=empty_environment(), cwd=tmp_path) as server:
             assert_negates(server, "scalar")
             assert get(server, "/v2/models/model/ready").status == 200
         assert [path.name for path in tmp_path.iterdir()] == ["scalar.onnx"]

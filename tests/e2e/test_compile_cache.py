@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose
 HIT = "took a compiled model from the cache"
 X = sample(2, 16)
 OPENVINO = "--engine=openvino"
+ONE_COPY = "--threads=1"  # A second copy, which a slow run earns, has an entry of its own.
 
 
 def homeless(**variables):
@@ -35,7 +36,7 @@ def assert_right(answer, path):
 
 def serve_once(path, *flags, **options):
     """Returns the log."""
-    with Server(f"m={path}", OPENVINO, *flags, **options) as server:
+    with Server(f"m={path}", OPENVINO, ONE_COPY, *flags, **options) as server:
         assert_right(infer(server, "m", x=X)["y"], path)
         return server.log
 
@@ -87,7 +88,7 @@ def test_it_can_be_moved_or_turned_off(models, tmp_path, flags, variables, folde
 
 def test_ovms_takes_its_cache_dir(models, tmp_path):
     for is_restart in False, True:
-        with ovms("--model_name=m", "--model_path", models["chain"], "--cache_dir", tmp_path) as server:
+        with ovms("--model_name=m", "--model_path", models["chain"], "--cache_dir", tmp_path, ONE_COPY) as server:
             assert_right(infer(server, "m", x=X)["y"], models["chain"])
             assert (HIT in server.log) == is_restart
     assert len(entries(tmp_path)) == 1
@@ -96,7 +97,7 @@ def test_ovms_takes_its_cache_dir(models, tmp_path):
 def test_processes_that_start_together_leave_one_sound_entry(models, tmp_path):
     arguments = ["infer", models["chain"], json.dumps(X.tolist()), "--json", OPENVINO, "--compile-cache", tmp_path]
     with ThreadPoolExecutor() as pool:
-        for result in pool.map(lambda _: run(*arguments), range(3)):
+        for result in pool.map(lambda _: run(*arguments, ONE_COPY), range(3)):
             assert_right(json.loads(result.stdout)["outputs"][0]["data"], models["chain"])
     assert len(entries(tmp_path)) == 1
     assert HIT in serve_once(models["chain"], "--compile-cache", tmp_path)

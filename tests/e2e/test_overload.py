@@ -181,6 +181,7 @@ def test_idle_connections_give_way(models):
         assert has_answer(silent) or has_answer(used) or has_answer(http2)
 
 
+@pytest.mark.skipif(BINARY.parents[1].name == "asan", reason="the check of dynamic types needs a pipe of its own")
 def test_running_out_of_descriptors(models):
     with Server(models["identity_UINT8"]) as server, closing(Http1(server)) as first, ExitStack() as stack:
         assert first.get(LIVE).status == 200

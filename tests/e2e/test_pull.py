@@ -17,7 +17,7 @@ import zoo
 from harness import MIB, PATIENCE, ROOT, assert_mentions
 from harness.hub import pull_environment
 from harness.mock_hub import MockHub
-from harness.program import BINARY, Server, run
+from harness.program import BINARY, Server, empty_environment, run
 from harness.text_models import encoder, original_tokens, tokenizer_folder, unbatched
 from harness.triton import Client, times
 from numpy.testing import assert_allclose
@@ -77,7 +77,7 @@ def settings_of(folder):
 
 
 def vectors_of(folder, *texts):
-    (output,) = json.loads(run("infer", folder, json.dumps(texts), "--json", env={}).stdout)["outputs"]
+    (output,) = json.loads(run("infer", folder, json.dumps(texts), "--json", env=empty_environment()).stdout)["outputs"]
     return np.reshape(output["data"], output["shape"])
 
 
@@ -90,7 +90,7 @@ def test_serve_pulls_a_model_once_and_then_needs_no_python_or_network(hub, env):
         assert factor(server, "double") == 2
         assert "Pulling hf:org/double" in server.log
     hub.close()
-    offline = {"PORTICO_CACHE": env["PORTICO_CACHE"], "PATH": "/nowhere"}
+    offline = empty_environment(PORTICO_CACHE=env["PORTICO_CACHE"], PATH="/nowhere")
     with Server("twice=hf://org/double/", env=offline) as server:
         assert factor(server, "twice") == 2
     (output,) = json.loads(run("infer", "hf:org/double", "[[1, 3]]", "--json", env=offline).stdout)["outputs"]

@@ -11,7 +11,7 @@ from contextlib import closing
 import grpc
 import pytest
 from harness import assert_mentions, eventually
-from harness.clients import refused
+from harness.clients import RefusedError, refused
 from harness.hub import pull_environment
 from harness.models import EXPORTED
 from harness.ovms import ovms, write_config
@@ -61,7 +61,12 @@ def closed_endpoint():
 
 def factor(server, model):
     with Client(server, "http") as client:
-        return client.factor(model) if client.is_model_ready(model) else None
+        try:
+            return client.factor(model)
+        except RefusedError:
+            if client.is_model_ready(model):
+                return client.factor(model)  # It came just after the first call.
+            return None
 
 
 def identities(folder):

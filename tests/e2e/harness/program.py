@@ -20,6 +20,11 @@ def environment(**variables):
     return inherited | {"PORTICO_COMPILE_CACHE": "off"} | variables
 
 
+def empty_environment(**variables):
+    """Empty but for the sanitizers' settings."""
+    return {name: value for name, value in os.environ.items() if "SAN_" in name or "SANITIZER" in name} | variables
+
+
 def run(*arguments, env=None):
     """Runs a command that ends by itself."""
     command = [BINARY, *map(str, arguments)]
