@@ -2,16 +2,22 @@
 
 import numpy as np
 import pytest
-from harness.clients import RefusedError
+from harness.clients import RefusedError, Status
 from harness.environments import interpreter
 from harness.python_models import Stream, copy_shared_models, real_triton, start_portico, text
 from harness.triton import Client
 
+FAILED_BY_ITSELF = Status.INTERNAL, False
+
 
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory):
+def repository(tmp_path_factory):
+    return copy_shared_models(tmp_path_factory.mktemp("repository"))
+
+
+@pytest.fixture(scope="module")
+def servers(repository, tmp_path_factory):
     """Portico's workers get the oldest Python that they are meant for."""
-    repository = copy_shared_models(tmp_path_factory.mktemp("repository"))
     with (
         start_portico(repository, "--threads=1", python=interpreter("mindspore-serving")) as portico,
         real_triton(repository, tmp_path_factory.mktemp("backends")) as triton,
@@ -20,7 +26,7 @@ def servers(tmp_path_factory):
 
 
 @pytest.fixture
-def compare(servers):
+def compare(servers, repository, tmp_path_factory):
     """Returns what `ask(client)` gives on both servers."""
 
     def compare(ask, transport="grpc"):
@@ -30,8 +36,10 @@ def compare(servers):
 
         portico, triton = servers
         ours, theirs = answer_of(portico), answer_of(triton)
-        if ours != theirs:  # On a busy machine, Triton now and then fails a request that makes nested calls.
-            theirs = answer_of(triton)
+        for _ in range(9):  # On a busy machine, a nested call to a model that streams may kill Triton's stub for good.
+            if ours != theirs == FAILED_BY_ITSELF:
+                with real_triton(repository, tmp_path_factory.mktemp("backends")) as fresh:
+                    theirs = answer_of(fresh)
         assert ours == theirs
         return ours
 
@@ -120,7 +128,7 @@ def test_configs_and_metadata(compare, model):
     assert compare(ask)[1] == (model == "counter")
 
 
-@pytest.mark.parametrize("case", ["plain", "large", "side_by_side", "ensemble", "stream", "failures"])
+@pytest.mark.parametrize("case", ["plain", "large", "side_by_side", "ensemble", "failures", "stream"])
 def test_calls_to_other_models(compare, case):
     _, _, summaries = compare(lambda client: outcome(client, "caller", {"case": text(case)}))["text"]
     assert any(summary.startswith(b"error") for summary in summaries) == (case == "failures")
