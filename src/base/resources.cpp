@@ -7,6 +7,7 @@
 #include <string>
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace portico {
@@ -61,6 +62,14 @@ auto usable_cpus() -> unsigned {
 auto usable_memory() -> std::size_t {
   const auto physical = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return std::min(physical, own_limits().memory.value_or(physical));
+}
+
+auto raise_file_limit() -> std::size_t {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return files.rlim_max;
 }
 
 }  // namespace portico

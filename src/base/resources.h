@@ -21,4 +21,8 @@ auto usable_cpus() -> unsigned;
 /// The machine's memory, capped by the control group's limit.
 auto usable_memory() -> std::size_t;
 
+/// Lets this process open as many files as its hard limit allows, and returns that number. The usual soft limit of
+/// 1,024 is there for `select`, which nothing here uses.
+auto raise_file_limit() -> std::size_t;
+
 }  // namespace portico

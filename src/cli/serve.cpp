@@ -6,9 +6,8 @@
 #include <ranges>
 #include <thread>
 
-#include <sys/resource.h>
-
 #include "base/log.h"
+#include "base/resources.h"
 #include "cli/access_log.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
@@ -25,18 +24,14 @@ namespace {
 /// For models to end and be freed, once requests have had their time.
 constexpr Duration time_to_unload = std::chrono::seconds{3};
 
-/// The usual soft limit of 1,024 is there for `select`, which nothing here uses. A part of the hard one is kept back,
-/// so that models and certificates can still be read.
+/// A part of the limit on files is kept back, so that models and certificates can still be read.
 void make_room_for_connections(transport::Limits& limits) {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  const std::size_t most = files.rlim_max / 4 * 3;
+  const std::size_t files = raise_file_limit();
+  const std::size_t most = files / 4 * 3;
   if (limits.max_connections <= most) return;
   if (limits.max_connections != transport::Limits{}.max_connections) {
     log::warning("--max-connections is lowered to {}, since only {} files may be open; raise `ulimit -Hn`", most,
-                 files.rlim_max);
+                 files);
   }
   limits.max_connections = most;
 }

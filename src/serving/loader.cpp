@@ -69,8 +69,6 @@ auto network_loader(const ModelSpec& spec, std::string signature, Engine& engine
   };
 }
 
-auto is_on_cpu(const ModelSpec& spec) -> bool { return spec.device == "cpu" || spec.device == "CPU"; }
-
 /// An engine's own properties may set its threads too.
 auto leaves_cores_to_us(const ModelSpec& spec) -> bool {
   return is_on_cpu(spec) && !spec.replicas && !spec.threads && spec.engine_properties.empty();
@@ -190,6 +188,8 @@ void add_text_signatures(ModelVersion& model, TextService text) {
 }
 
 }  // namespace
+
+auto is_on_cpu(const ModelSpec& spec) -> bool { return spec.device == "cpu" || spec.device == "CPU"; }
 
 auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources, const LoadTokenizer& load_tokenizer)
     -> Result<ModelHandle> {

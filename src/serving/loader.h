@@ -8,6 +8,9 @@
 
 namespace portico {
 
+/// In our spelling or in OpenVINO's.
+auto is_on_cpu(const ModelSpec& spec) -> bool;
+
 /// Loads a model on `engine`, and decides how it is batched and where it runs. Only a model that takes text needs
 /// `load_tokenizer`.
 auto load_model(ModelSpec spec, Engine& engine, const ServingResources& resources,

@@ -2,18 +2,13 @@
 
 #include <stdexcept>
 
-#include <sys/resource.h>
-
+#include "base/resources.h"
 #include "base/text.h"
 
 namespace portico::tuning {
 
 Endpoint::Endpoint(client::ModelUrl url, client::Options options) : url_{std::move(url)}, options_{std::move(options)} {
-  // A connection takes several descriptors, and the usual soft limit is 1,024.
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  raise_file_limit();  // A connection takes several descriptors.
 }
 
 auto Endpoint::metadata() const -> Result<client::ModelMetadata> { return client::Client{url_, options_}.metadata(); }

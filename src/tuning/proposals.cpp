@@ -7,6 +7,8 @@
 
 #include <absl/time/time.h>
 
+#include "serving/loader.h"
+
 namespace portico::tuning {
 namespace {
 
@@ -15,8 +17,6 @@ using Proposals = Result<std::vector<Settings>>;
 constexpr unsigned most_copies = 8;  // Of a model whose replicas share no memory.
 constexpr std::size_t smallest_batch = 4;
 constexpr std::size_t largest_batch = 256;
-
-auto is_on_cpu(const ModelSpec& spec) -> bool { return spec.device == "cpu" || spec.device == "CPU"; }
 
 auto may_change_engine(const Situation& now) -> bool {
   return now.best.spec.file.format == Format::onnx && is_on_cpu(now.best.spec) && !now.options.is_engine_forced &&
