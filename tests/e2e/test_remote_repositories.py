@@ -62,11 +62,11 @@ def closed_endpoint():
 def factor(server, model):
     with Client(server, "http") as client:
         try:
-            return client.factor(model)
+            return client.factor(model) if client.is_model_ready(model) else None
         except RefusedError:
             if client.is_model_ready(model):
-                return client.factor(model)  # It came just after the first call.
-            return None
+                raise
+            return None  # It went between the two calls.
 
 
 def identities(folder):
