@@ -25,7 +25,7 @@ dependencies:
   - yaml-cpp=0.8
   - spdlog=1.17
   - cli11=2.7
-  - mimalloc=3.2
+  - gperftools=2.18
 
   - gtest=1.17
   - gmock=1.17

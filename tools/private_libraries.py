@@ -11,7 +11,7 @@ from pathlib import Path
 from tools import elf
 
 # A process must have just one of each of these.
-SHARED = ("libstdc++.so", "libgcc_s.so", "libmimalloc.so")
+SHARED = ("libstdc++.so", "libgcc_s.so", "libtcmalloc_minimal.so")
 
 
 def private_name(library: str) -> str:

@@ -1,11 +1,14 @@
+# TCMalloc hands out the block that was freed last, so a request finds its memory still in the cache.
 # Sanitizers bring an allocator of their own.
 add_library(portico_allocator OBJECT allocator.cpp)
 add_library(portico::allocator ALIAS portico_allocator)
 target_link_libraries(portico_allocator PRIVATE portico::base)
 if(NOT PORTICO_SANITIZERS)
-  find_package(mimalloc CONFIG REQUIRED)
-  target_link_libraries(portico_allocator PRIVATE mimalloc)
-  target_compile_definitions(portico_allocator PRIVATE PORTICO_USE_MIMALLOC)
+  find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
+  find_path(TCMALLOC_INCLUDE_DIR gperftools/tcmalloc.h REQUIRED)
+  target_include_directories(portico_allocator SYSTEM PRIVATE ${TCMALLOC_INCLUDE_DIR})
+  target_link_libraries(portico_allocator PRIVATE ${TCMALLOC_LIBRARY})
+  target_compile_definitions(portico_allocator PRIVATE PORTICO_USE_TCMALLOC)
 endif()
 
 add_library(cli11 STATIC cli11.cpp)

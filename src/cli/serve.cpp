@@ -142,6 +142,7 @@ auto serve(ServeCommand command) -> Result<void> {
   ServerSettings settings = command.server;
   settings.rollout.release_memory = release_free_memory;
   if (command.log.has_access_log) settings.access_log = start_access_log();
+  const std::jthread releasing = keep_releasing_free_memory();
   Server server{std::move(settings)};
   PORTICO_ASSIGN(const bool has_started, start(server, command, stop.token()));
   stop.wait();

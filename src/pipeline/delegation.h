@@ -24,7 +24,7 @@ namespace portico {
 /// stack.
 class Delegation : public std::enable_shared_from_this<Delegation> {
  public:
-  explicit Delegation(Job job) : job_{std::move(job)} {}
+  explicit Delegation(Job&& job) : job_{std::move(job)} {}
   Delegation(const Delegation&) = delete;
   auto operator=(const Delegation&) -> Delegation& = delete;
   virtual ~Delegation() = default;

@@ -44,7 +44,7 @@ class EntranceStage final : public Stage {
 
   auto signature() const -> const Signature& override { return signature_; }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     if (auto checked = check(job.request); !checked) {
       job.refuse(std::move(checked).error());
       return;

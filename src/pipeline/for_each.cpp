@@ -95,7 +95,7 @@ struct ItemLoop {
 
 class ItemRun final : public Delegation {
  public:
-  ItemRun(ItemLoop& loop, Job job) : Delegation{std::move(job)}, loop_{loop}, held_{loop.budget} {}
+  ItemRun(ItemLoop& loop, Job&& job) : Delegation{std::move(job)}, loop_{loop}, held_{loop.budget} {}
 
  private:
   auto begin() -> Result<void> override {
@@ -208,7 +208,7 @@ class ForEach final : public Stage {
       : loop_{std::move(target), std::move(signature), std::move(rules), budget} {}
 
   auto signature() const -> const Signature& override { return loop_.signature; }
-  void accept(Job job) override { std::make_shared<ItemRun>(loop_, std::move(job))->run(); }
+  void accept(Job&& job) override { std::make_shared<ItemRun>(loop_, std::move(job))->run(); }
 
  private:
   ItemLoop loop_;

@@ -33,7 +33,7 @@ void place(Tensor& tensor, MutableBytes buffer) {
 
 class GraphRun final : public Delegation {
  public:
-  GraphRun(const Graph& graph, Job job)
+  GraphRun(const Graph& graph, Job&& job)
       : Delegation{std::move(job)}, graph_{graph}, values_(graph.slots), awaited_(graph.steps.size()) {}
 
  private:
@@ -195,7 +195,7 @@ class GraphStage final : public Stage {
   explicit GraphStage(Graph graph) : graph_{std::move(graph)} {}
 
   auto signature() const -> const Signature& override { return graph_.signature; }
-  void accept(Job job) override { std::make_shared<GraphRun>(graph_, std::move(job))->run(); }
+  void accept(Job&& job) override { std::make_shared<GraphRun>(graph_, std::move(job))->run(); }
 
  private:
   Graph graph_;

@@ -22,7 +22,7 @@ auto signature_of(const ModelVersion& model, const std::string& name) -> Result<
 }
 
 /// The model checks and counts the call as it would a client's.
-void call(const ModelVersion& model, const std::string& signature, Job job) {
+void call(const ModelVersion& model, const std::string& signature, Job&& job) {
   job.request.signature = signature;
   job.meter = job.is_urgent ? nullptr : model.meter.get();
   admit(model, std::move(job));
@@ -51,7 +51,7 @@ class CatalogTarget final : public Stage {
 
   auto signature() const -> const Signature& override { return signature_; }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     const auto model = catalog_.find(reference_.name, reference_.version, grant_);
     if (!model) {
       job.refuse({Errc::unavailable, model.error().message});  // What the client named does exist.
@@ -75,7 +75,7 @@ class PartTarget final : public Stage {
       : part_{std::move(part)}, signature_name_{std::move(signature_name)}, signature_{signature} {}
 
   auto signature() const -> const Signature& override { return signature_; }
-  void accept(Job job) override { call(*part_, signature_name_, std::move(job)); }
+  void accept(Job&& job) override { call(*part_, signature_name_, std::move(job)); }
 
  private:
   ModelHandle part_;
@@ -128,7 +128,7 @@ class BuiltInTarget final : public Stage {
 
   auto signature() const -> const Signature& override { return runner_->signature(); }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     if ((job.caller_waits || job.request.caller_loop) && runner_->is_quick(job.request)) {
       runner_->run(job, job.arrived);
     } else {

@@ -147,7 +147,7 @@ class Adapter final : public Stage {
     return queue_->check_room().and_then([this] { return decoder_->model().check_room(); });
   }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     bool needs_decoding = false;
     const auto checked =
         for_each_input(job.request, signature(), [&](std::size_t position, const Tensor& tensor) -> Result<void> {

@@ -29,7 +29,7 @@ auto first_stage(const ModelVersion& model, std::string_view signature) -> Resul
                  model.servables.contains("") ? "its default and " : "", quote_all(std::views::keys(named)));
 }
 
-void admit(const ModelVersion& model, Job job) {
+void admit(const ModelVersion& model, Job&& job) {
   if (job.meter) job.meter->count_admission();
   if (model.spec.text) choose_by_inputs(model, job.request);
   const auto stage = first_stage(model, job.request.signature).and_then([&](Stage* first) {

@@ -11,6 +11,6 @@ namespace portico {
 auto first_stage(const ModelVersion& model, std::string_view signature) -> Result<Stage*>;
 
 /// Picks the job's signature and checks its names, then hands it to the model or refuses it.
-void admit(const ModelVersion& model, Job job);
+void admit(const ModelVersion& model, Job&& job);
 
 }  // namespace portico

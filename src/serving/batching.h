@@ -37,6 +37,9 @@ struct ModelSpec;
 /// For a model whose batching is on, and whose requests must fit `allowed`.
 auto limits_of_batches(const ModelSpec& spec, const Signature& allowed) -> BatchLimits;
 
+/// Batches of large rows are short, since longer ones outgrow a core's caches.
+inline constexpr BatchLimits large_row_limits{.rows = 8, .bytes = 2560UZ << 10};
+
 /// Decides which requests join a batch. It keeps a reference to the first.
 class BatchPlan {
  public:

@@ -158,7 +158,7 @@ class Detector final : public Stage {
   auto signature() const -> const Signature& override { return signature_; }
   auto check_room() -> Result<void> override { return model_->check_room(); }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     Tensor* pictures = pictures_in(job.request);
     std::vector<WantedOutput>& outputs = job.request.outputs;
     if (pictures && outputs.empty()) {

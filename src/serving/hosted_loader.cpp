@@ -50,7 +50,7 @@ class FirstStage final : public Stage {
       : crew_{std::move(crew)}, front_{std::move(front)} {}
 
   auto signature() const -> const Signature& override { return front_->signature(); }
-  void accept(Job job) override { front_->accept(std::move(job)); }
+  void accept(Job&& job) override { front_->accept(std::move(job)); }
   auto check_room() -> Result<void> override { return front_->check_room(); }
 
   void check_ready(ModelCaller::Done done) override {

@@ -89,7 +89,7 @@ class HostedQueue::Entrance final : public Stage {
   auto signature() const -> const Signature& override { return queue_->setup_.signatures.at(name_); }
   auto check_room() -> Result<void> override { return queue_->queue_->check_room(); }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     job.request.signature = name_;  // The caller may have known it by another.
     queue_->push(std::move(job));
   }
@@ -108,7 +108,7 @@ auto HostedQueue::entrance(const std::string& signature) -> std::shared_ptr<Stag
   return std::make_shared<Entrance>(shared_from_this(), signature);
 }
 
-void HostedQueue::push(Job job) {
+void HostedQueue::push(Job&& job) {
   if (job.request.callers) {
     auto wait = waits_->wait_for(node_, *job.request.callers);
     if (!wait) {

@@ -40,7 +40,7 @@ class HostedQueue final : public WorkSource, public std::enable_shared_from_this
  private:
   class Entrance;
 
-  void push(Job job);
+  void push(Job&& job);
 
   const Setup setup_;
   const std::shared_ptr<WaitGraph> waits_;

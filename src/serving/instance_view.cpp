@@ -159,7 +159,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
 
   auto layout() const -> const Layout& { return layout_; }
 
-  void push(Job job) {
+  void push(Job&& job) {
     if (layout_.rows <= 1) {  // The model batches for itself, if it can.
       run_alone(std::move(job));
       return;
@@ -221,7 +221,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     jobs.empty() ? end_turn() : run(std::move(jobs), true);
   }
 
-  void run_alone(Job job) {
+  void run_alone(Job&& job) {
     std::vector<Job> jobs;
     jobs.push_back(std::move(job));
     run(std::move(jobs), false);
@@ -318,7 +318,7 @@ class InstanceView final : public Stage {
 
   auto signature() const -> const Signature& override { return signature_; }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     const Layout& layout = batcher_->layout();
     for (NamedTensor& input : job.request.inputs) {
       const std::size_t position = layout.position_of(input);

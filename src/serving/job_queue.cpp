@@ -41,7 +41,7 @@ auto JobQueue::check_room(const Request& request) const -> Result<void> {
               priority == 0 ? std::string{} : std::format(" for priority {}", priority), most);
 }
 
-auto JobQueue::push(Job job) -> TimePoint {
+auto JobQueue::push(Job&& job) -> TimePoint {
   job.request.priority = spec_.priority_for(job.request.priority);
   const QueueRule& rule = spec_.rule_for(job.request.priority);
   const TimePoint timeout = rule.timeout > Duration::zero() ? job.after_waiting(rule.timeout) : never;
@@ -69,14 +69,14 @@ auto JobQueue::take_if(std::size_t searched, Predicate should_take) -> std::vect
   return taken;
 }
 
-auto JobQueue::take_batch(BatchLimits limits) -> std::vector<Job> {
+auto JobQueue::take_batch(BatchLimits limits, std::size_t most_jobs) -> std::vector<Job> {
   // Looking only so far keeps the cost of a batch from growing with the queue.
   const auto searched = static_cast<std::size_t>(1 + 2 * limits.rows);
   std::optional<BatchPlan> plan;
   return take_if(searched, [&](const Job& job, const std::vector<Job>& taken) {
     if (taken.empty()) return true;
     if (!plan) plan.emplace(taken.front().request, limits);
-    return plan->try_add(job.request);
+    return taken.size() < most_jobs && plan->try_add(job.request);
   });
 }
 

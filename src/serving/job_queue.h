@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <utility>
@@ -30,10 +31,10 @@ class JobQueue {
   auto check_room(const Request& request) const -> Result<void>;
 
   /// Returns when `review` must be called for this job's sake.
-  auto push(Job job) -> TimePoint;
+  auto push(Job&& job) -> TimePoint;
 
   /// Removes the first job, and those near the front that can share its batch.
-  auto take_batch(BatchLimits limits) -> std::vector<Job>;
+  auto take_batch(BatchLimits limits, std::size_t most_jobs = SIZE_MAX) -> std::vector<Job>;
 
   auto take_all() -> std::vector<Job>;
 

@@ -129,7 +129,7 @@ class LengthGrouper final : public Stage {
   auto signature() const -> const Signature& override { return model_->signature(); }
   auto check_room() -> Result<void> override { return model_->check_room(); }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     std::vector<std::string_view> rows = strings_of(job.request.inputs.front().tensor);
     std::vector<Group> groups = group_by_length(rows, limits_);
     if (groups.size() == 1) {

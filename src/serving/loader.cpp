@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <format>
 #include <functional>
+#include <new>
 #include <ranges>
 #include <utility>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "serving/front.h"
 #include "serving/meter.h"
+#include "serving/samples.h"
 #include "serving/scheduler.h"
 #include "serving/spreading.h"
 #include "serving/text_loader.h"
@@ -20,6 +23,8 @@ namespace portico {
 namespace {
 
 using Mode = BatchingSpec::Mode;
+
+constexpr const char* rows_mixed = "rows affected each other in a trial batch";
 
 struct CoreShare {
   unsigned replicas;
@@ -39,18 +44,47 @@ auto compiles_each_shape(const GraphEdits& edits) -> bool {
   return edits.auto_batch_size || std::ranges::any_of(std::views::values(edits.ports), &PortEdits::auto_shape);
 }
 
-auto decide_batching(const ModelSpec& spec, const GraphFacts& facts, Trials& trials) -> BatchingStatus {
+auto decide_batching(const ModelSpec& spec, const GraphFacts& facts, const Signature& allowed, Trials& trials)
+    -> BatchingStatus {
   const Mode mode = spec.batching.mode;
   const bool may_try = !compiles_each_shape(spec.edits);
   if (mode == Mode::off) return {false, "the settings turn it off"};
   if (mode == Mode::automatic) {
     if (!may_try) return {false, "each size of batch would be compiled anew"};
     if (!facts.independent_rows) return {false, facts.independent_rows.error().message};
-    if (trials.has_large_rows()) return {false, "its inputs are too large to gain by it"};
+    if (2 * sample_size(allowed, 1) > large_row_limits.bytes) return {false, "its inputs are too large to gain by it"};
+    if (trials.has_large_rows()) {
+      return {true, "the graph keeps rows apart; it ends if its first batches prove no quicker",
+              std::make_shared<std::atomic<const char*>>()};
+    }
     if (!trials.batching_pays()) return {false, "a trial batch was no quicker than its rows one by one"};
   }
-  if (may_try && trials.rows_affect_each_other()) return {false, "rows affected each other in a trial batch"};
+  if (may_try && trials.compare_rows() == RowComparison::different) return {false, rows_mixed};
   return {true, mode == Mode::declared ? "the settings declare rows independent" : "the graph keeps rows apart"};
+}
+
+/// Callers wait while it runs, so its batch is the smallest there is.
+auto object_to_rows(Runner& runner, const Signature& allowed) -> const char* {
+  constexpr const char* could_not_run = "a trial batch could not run";
+  try {
+    constexpr std::int64_t trial_rows = 2;
+    const RowComparison rows = Trials{runner, allowed, trial_rows}.compare_rows();
+    if (rows == RowComparison::alike) return nullptr;
+    return rows == RowComparison::different ? rows_mixed : could_not_run;
+  } catch (const std::bad_alloc&) {
+    return could_not_run;
+  }
+}
+
+void put_on_probation(SchedulePolicy& policy, const BatchingStatus& status, const ModelSpec& spec, Runner& runner,
+                      const Signature& allowed) {
+  policy.queue.batch = {std::min(policy.queue.batch.rows, large_row_limits.rows), large_row_limits.bytes};
+  policy.queue.splits_among_workers = true;
+  const auto on_veto = [veto = status.veto, name = spec.name, version = spec.version](const char* reason) {
+    *veto = reason;
+    log::info("model {} version {} stops batching: {}", quote(name), version, reason);
+  };
+  policy.probation = {[&runner, allowed] { return object_to_rows(runner, allowed); }, on_veto};
 }
 
 /// Loads one signature of a model, with a given share of the cores.
@@ -112,12 +146,13 @@ auto serve(const LoadNetwork& load, ModelSpec& spec, CoreShare share, const Serv
 
   const GraphFacts& facts = runner->network().facts();
   Trials trials{*runner, view.model};
-  BatchingStatus batching = decide_batching(spec, facts, trials);
+  BatchingStatus batching = decide_batching(spec, facts, view.model, trials);
   SchedulePolicy policy{.queue = {.order = spec.queue}, .loops_take_turns = spec.replicas || spec.threads};
   if (batching.on) {
     policy.queue.batch = limits_of_batches(spec, view.model);
     policy.queue.delay = {spec.batching.max_delay, spec.batching.preferred_rows};
   }
+  if (batching.is_on_probation()) put_on_probation(policy, batching, spec, *runner, view.model);
   if (!compiles_each_shape(spec.edits)) {
     const bool batches_wait = policy.queue.delay.longest > Duration::zero();
     if (facts.predictable_cost && !batches_wait) policy.quick_shapes = trials.measure_quick_shapes();
@@ -138,6 +173,7 @@ auto serve(const LoadNetwork& load, ModelSpec& spec, CoreShare share, const Serv
   }
 
   TensorService service{runner, adaptation.signature, policy.queue, replicas, is_on_cpu(spec)};
+  if (policy.probation) service.queue.batch = {};  // Text has a queue of its own, which no probation watches.
   QueueResources for_replicas = resources.queues;
   for_replicas.concurrency = replicas;
   auto scheduler = std::make_shared<Scheduler>(std::move(runner), std::move(policy), for_replicas);

@@ -118,6 +118,7 @@ auto finding_json(const Finding& finding) -> json::object {
 
   const ModelVersion& model = *finding.model;
   const ModelSpec& spec = model.spec;
+  const BatchingStatus batching = model.batching.current();
   entry.insert({{"default", finding.is_default},
                 {"aliases", array_of(finding.aliases, as_utf8)},
                 {"file", as_utf8(spec.file.path.native())},
@@ -125,7 +126,7 @@ auto finding_json(const Finding& finding) -> json::object {
                 {"engine", spec.engine},
                 {"device", spec.device},
                 {"precision", name_of(spec.precision)},
-                {"batching", {{"on", model.batching.on}, {"reason", as_utf8(model.batching.reason)}}},
+                {"batching", {{"on", batching.on}, {"reason", as_utf8(batching.reason)}}},
                 {"inputs", array_of(model.default_signature().inputs, tensor_json)},
                 {"outputs", array_of(model.default_signature().outputs, tensor_json)},
                 {"notes", array_of(spec.notes, as_utf8)}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -17,6 +18,17 @@ class Meter;
 struct BatchingStatus {
   bool on = false;
   std::string reason;
+
+  /// Only a model on probation has one. It gets the reason, a literal, if batching ends under load.
+  std::shared_ptr<std::atomic<const char*>> veto;
+
+  auto is_on_probation() const -> bool { return veto != nullptr; }
+
+  /// With any veto applied.
+  auto current() const -> BatchingStatus {
+    const char* vetoed = veto ? veto->load() : nullptr;
+    return vetoed ? BatchingStatus{false, vetoed} : *this;
+  }
 };
 
 /// Whether axis 0 of a model's tensors counts rows.
@@ -28,8 +40,8 @@ enum class RowAxis {
 
 /// One loaded version of a model. It never changes, so any thread may use it.
 struct ModelVersion {
-  ModelSpec spec;  ///< With the engine that was chosen, and what was noted as it loaded.
-  BatchingStatus batching;
+  ModelSpec spec;           ///< With the engine that was chosen, and what was noted as it loaded.
+  BatchingStatus batching;  ///< As it was at load.
   RowAxis row_axis = RowAxis::unclear;
   std::map<std::string, std::shared_ptr<Stage>, std::less<>> servables;  ///< By signature name; "" is the default.
   std::shared_ptr<Meter> meter;

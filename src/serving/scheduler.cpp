@@ -31,20 +31,28 @@ thread_local std::vector<Gathering> gatherings;
 using Sequels = absl::InlinedVector<std::shared_ptr<Scheduler>, 4>;
 thread_local Sequels* sequels = nullptr;
 
+auto make_queue(const std::shared_ptr<Runner>& runner, const SchedulePolicy& policy, const QueueResources& resources)
+    -> std::shared_ptr<WorkQueue> {
+  if (!policy.probation) {
+    return std::make_shared<WorkQueue>(resources, policy.queue,
+                                       [runner](std::span<Job> jobs) { runner->run(jobs, Clock::now()); });
+  }
+  return make_probationary_queue(runner, *policy.probation, policy.queue, resources);
+}
+
 }  // namespace
 
 Scheduler::Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, const QueueResources& resources)
     : runner_{std::move(runner)},
       policy_{std::move(policy)},
-      quick_batch_{policy_.queue.batch},
-      queue_{std::make_shared<WorkQueue>(
-          resources, policy_.queue, [runner = runner_](std::span<Job> jobs) { runner->run(jobs, Clock::now()); })} {
+      quick_batch_{policy_.probation ? BatchLimits{} : policy_.queue.batch},
+      queue_{make_queue(runner_, policy_, resources)} {
   for (const Shape& shape : policy_.quick_shapes) {
     quick_batch_.rows = std::min(quick_batch_.rows, shape.empty() ? 0 : shape[0]);
   }
 }
 
-void Scheduler::accept(Job job) {
+void Scheduler::accept(Job&& job) {
   if (job.caller_waits && is_quick(job.request)) {
     run_for_caller(job);
   } else if (job.request.caller_loop && is_quick(job.request)) {
@@ -71,7 +79,7 @@ void Scheduler::run_for_caller(Job& job) {
   if (policy_.loops_take_turns) queue_->end_turn();
 }
 
-void Scheduler::gather_on_loop(Job job) {
+void Scheduler::gather_on_loop(Job&& job) {
   auto gathering = std::ranges::find(gatherings, this, &Gathering::scheduler);
   if (gathering == gatherings.end()) {
     gathering = gatherings.insert(gathering, {this});
@@ -97,43 +105,43 @@ void Scheduler::serve_after_turn(Executor& loop) {
       sequels = nullptr;
       for (const auto& scheduler : due) scheduler->serve_after_turn(loop);
     };
-    const TimePoint end = Clock::now() + longest_sequel;
+    TimePoint now = Clock::now();
+    const TimePoint end = now + longest_sequel;
     do {
       const auto first = std::move(due.front());
       due.erase(due.begin());
-      first->serve_gathered();
-    } while (!due.empty() && Clock::now() < end);
+      first->serve_gathered(now);
+    } while (!due.empty() && now < end);
   });
 }
 
-void Scheduler::serve_gathered() {
+/// Keeps `now` up to date, since reading the clock is a good part of what a tiny step costs.
+void Scheduler::serve_gathered(TimePoint& now) {
   const auto own = std::ranges::find(gatherings, this, &Gathering::scheduler);
   std::vector<Job> gathered = std::move(own->jobs);
   gatherings.erase(own);
 
   std::span<Job> jobs = gathered;
   if (!policy_.loops_take_turns) {
-    jobs = run_on_loop(jobs);
+    jobs = run_on_loop(jobs, now);
   } else if (queue_->try_begin_turn()) {
-    jobs = run_on_loop(jobs);
+    jobs = run_on_loop(jobs, now);
     queue_->end_turn();
   }
   for (Job& job : jobs) queue_->push(std::move(job));
 }
 
 /// Returns the jobs that are left for the workers.
-auto Scheduler::run_on_loop(std::span<Job> jobs) -> std::span<Job> {
-  TimePoint start = Clock::now();
-  while (!jobs.empty() && start >= demoted_until_.load(std::memory_order_relaxed)) {
+auto Scheduler::run_on_loop(std::span<Job> jobs, TimePoint& now) -> std::span<Job> {
+  while (!jobs.empty() && now >= demoted_until_.load(std::memory_order_relaxed)) {
     BatchPlan plan{jobs.front().request, quick_batch_};
     std::size_t count = 1;
     while (count < jobs.size() && plan.try_add(jobs[count].request)) ++count;
-    runner_->run(jobs.first(count), start);
+    runner_->run(jobs.first(count), now);
     jobs = jobs.subspan(count);
 
-    const TimePoint end = Clock::now();
-    if (end - start > policy_.longest_quick_run) demoted_until_ = end + demotion_factor * (end - start);
-    start = end;
+    const TimePoint start = std::exchange(now, Clock::now());
+    if (now - start > policy_.longest_quick_run) demoted_until_ = now + demotion_factor * (now - start);
   }
   return jobs;
 }

@@ -3,10 +3,12 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "serving/batching.h"
+#include "serving/probation.h"
 #include "serving/runner.h"
 #include "serving/stage.h"
 #include "serving/work_queue.h"
@@ -20,7 +22,8 @@ struct SchedulePolicy {
   QueuePolicy queue;
   QuickShapes quick_shapes;  ///< Empty if every request goes to a worker.
   Duration longest_quick_run = std::chrono::milliseconds{2};
-  bool loops_take_turns = false;  ///< Runs on callers' threads count against the queue's concurrency too.
+  bool loops_take_turns = false;       ///< Runs on callers' threads count against the queue's concurrency too.
+  std::optional<Probation> probation;  ///< Set if batches have yet to prove themselves.
 };
 
 /// Serves a native model. Quick requests from an event loop are gathered over its turn and run on its own thread.
@@ -31,16 +34,16 @@ class Scheduler final : public Stage, public std::enable_shared_from_this<Schedu
   Scheduler(std::shared_ptr<Runner> runner, SchedulePolicy policy, const QueueResources& resources);
 
   auto signature() const -> const Signature& override { return runner_->network().signature(); }
-  void accept(Job job) override;
+  void accept(Job&& job) override;
   auto check_room() -> Result<void> override { return queue_->check_room(); }
 
  private:
   auto is_quick(const Request& request) const -> bool;
   void run_for_caller(Job& job);
-  void gather_on_loop(Job job);
+  void gather_on_loop(Job&& job);
   void serve_after_turn(Executor& loop);
-  void serve_gathered();
-  auto run_on_loop(std::span<Job> jobs) -> std::span<Job>;
+  void serve_gathered(TimePoint& now);
+  auto run_on_loop(std::span<Job> jobs, TimePoint& now) -> std::span<Job>;
 
   std::shared_ptr<Runner> runner_;
   SchedulePolicy policy_;

@@ -13,7 +13,7 @@ struct Job;
 class Stage : public Servable {
  public:
   /// Keeps the promises of `Servable::submit`.
-  virtual void accept(Job job) = 0;
+  virtual void accept(Job&& job) = 0;
 
   /// Makes a job that no statistics count.
   void submit(Request request, std::unique_ptr<Sink> sink) final;

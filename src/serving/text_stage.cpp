@@ -157,7 +157,7 @@ class TextStage final : public Stage {
     return queue_->check_room().and_then([this] { return model_->check_room(); });
   }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     // Only the last input may be absent.
     for (std::size_t position = 0; const NamedTensor& input : job.request.inputs) {
       if (auto checked = check_list(signature_.inputs[position++], input.tensor); !checked) {

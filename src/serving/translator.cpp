@@ -88,7 +88,7 @@ class Translator final : public Stage {
   auto signature() const -> const Signature& override { return signature_; }
   auto check_room() -> Result<void> override { return model_->check_room(); }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     Request& request = job.request;
     if (auto done = reshape_all(request.inputs, input_reshapes_, &Reshape::client, &Reshape::model, "input"); !done) {
       job.refuse(std::move(done).error());

@@ -25,7 +25,6 @@ constexpr std::size_t largest_small_request = 64UZ << 10;
 constexpr std::size_t largest_quick_request = 1UZ << 20;  // More could hardly be read in the time of a hand-off.
 constexpr std::size_t largest_sample = 64UZ << 20;
 constexpr std::size_t largest_quick_reply = 16UZ << 10;  // The loop also encodes it.
-constexpr std::int64_t most_trial_rows = 8;
 
 auto take_first_rows(std::vector<NamedTensor>& tensors) -> std::vector<NamedTensor> {
   std::vector<NamedTensor> rows;
@@ -57,28 +56,32 @@ auto agree(const Tensor& first, const Tensor& second) -> bool {
   });
 }
 
-Trials::Trials(Runner& runner, const Signature& allowed)
-    : runner_{runner}, allowed_{allowed}, batch_rows_{std::min(most_trial_rows, most_rows(allowed))} {}
+Trials::Trials(Runner& runner, const Signature& allowed, std::int64_t batch_rows)
+    : runner_{runner}, allowed_{allowed}, batch_rows_{std::min(batch_rows, most_rows(allowed))} {}
 
 auto Trials::has_large_rows() const -> bool { return sample_size(allowed_, 1) > largest_small_request; }
 
-auto Trials::rows_affect_each_other() -> bool {
-  if (!can_try_a_batch()) return false;
+auto Trials::compare_rows() -> RowComparison {
+  using enum RowComparison;
+  if (!can_try_a_batch()) return could_not_run;
   Tensors inputs = sample_inputs(batch_rows_);
   auto together = runner_.answer(request_for(inputs));
-  if (!together) return false;
+  if (!together) return could_not_run;
   const auto has_every_row = [this](const Tensor& output) {
     return !output.shape.empty() && output.shape.front() == batch_rows_;
   };
-  if (!std::ranges::all_of(together->outputs, has_every_row, &NamedTensor::tensor)) return true;
+  if (!std::ranges::all_of(together->outputs, has_every_row, &NamedTensor::tensor)) return different;
+  RowComparison outcome = alike;
   for (std::int64_t row = 0; row < batch_rows_; ++row) {
     const Tensors in_batch = take_first_rows(together->outputs);
     const auto alone = runner_.answer(request_for(take_first_rows(inputs)));
-    if (alone && !std::ranges::equal(alone->outputs, in_batch, agree, &NamedTensor::tensor, &NamedTensor::tensor)) {
-      return true;
+    if (!alone) {
+      outcome = could_not_run;
+    } else if (!std::ranges::equal(alone->outputs, in_batch, agree, &NamedTensor::tensor, &NamedTensor::tensor)) {
+      return different;
     }
   }
-  return false;
+  return outcome;
 }
 
 auto Trials::batching_pays() -> bool {

@@ -12,17 +12,19 @@ namespace portico {
 /// Equal but for the rounding that a different order of sums brings.
 auto agree(const Tensor& first, const Tensor& second) -> bool;
 
-/// Runs at load, on made-up inputs. A trial proves nothing about a graph, so it may only rule things out.
+enum class RowComparison { alike, different, could_not_run };
+
+/// Runs on made-up inputs. A trial proves nothing about a graph, so it may only rule things out.
 class Trials {
  public:
   /// `allowed` is the part of the model's signature that requests can reach. Trials stay within it.
-  Trials(Runner& runner, const Signature& allowed);
+  Trials(Runner& runner, const Signature& allowed, std::int64_t batch_rows = 8);
 
-  /// Whether the smallest request is so large that copying it into a batch costs more than sharing a run saves.
+  /// Whether the smallest request is so large that trial batches would slow a load.
   auto has_large_rows() const -> bool;
 
-  /// True if sample rows get other answers together than they get alone.
-  auto rows_affect_each_other() -> bool;
+  /// Whether sample rows get the answers together that they get alone.
+  auto compare_rows() -> RowComparison;
 
   /// False if a batch takes about as long as its rows would one by one.
   auto batching_pays() -> bool;

@@ -36,7 +36,7 @@ class RunAtOnce final : public Stage {
   explicit RunAtOnce(Runner& runner) : runner_{runner} {}
 
   auto signature() const -> const Signature& override { return runner_.network().signature(); }
-  void accept(Job job) override { runner_.run({&job, 1}, Clock::now()); }
+  void accept(Job&& job) override { runner_.run({&job, 1}, Clock::now()); }
 
  private:
   Runner& runner_;

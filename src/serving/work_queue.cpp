@@ -9,9 +9,10 @@ namespace portico {
 
 WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy, Serve serve)
     : resources_{std::move(resources)},
-      limits_{policy.batch},
       delay_{std::move(policy.delay)},
+      splits_among_workers_{policy.splits_among_workers},
       serve_{std::move(serve)},
+      limits_{policy.batch},
       waiting_{std::move(policy.order), resources_.max_queue, resources_.depth} {}
 
 WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy)
@@ -19,7 +20,7 @@ WorkQueue::WorkQueue(QueueResources resources, QueuePolicy policy)
   resources_.concurrency = 0;
 }
 
-void WorkQueue::push(Job job) {
+void WorkQueue::push(Job&& job) {
   const TimePoint now = job.waiting_since;  // Near enough, and spares reading the clock.
   Lock lock{mutex_};
   std::vector<Job> abandoned;
@@ -68,6 +69,11 @@ auto WorkQueue::weed(TimePoint now) -> std::vector<Job> {
   constexpr std::size_t jobs_per_refusal = 32;
   refusals_until_weeding_ = waiting_.jobs().size() / jobs_per_refusal;
   return waiting_.review(now);
+}
+
+void WorkQueue::stop_batching() {
+  const std::scoped_lock lock{mutex_};
+  limits_ = {};
 }
 
 auto WorkQueue::try_begin_turn() -> bool {
@@ -137,6 +143,11 @@ void WorkQueue::review_by(TimePoint time) {
   });
 }
 
+auto WorkQueue::most_jobs_for_a_worker() const -> std::size_t {
+  const std::size_t workers = splits_among_workers_ ? resources_.concurrency : 1;
+  return (waiting_.jobs().size() + workers - 1) / workers;
+}
+
 /// If a batch must wait, this also sets the alarm for it.
 auto WorkQueue::due_batch() -> std::optional<BatchLimits> {
   if (waiting_.jobs().empty()) return std::nullopt;
@@ -175,7 +186,7 @@ void WorkQueue::review() {
 void WorkQueue::serve_next_batch() {
   Lock lock{mutex_};
   std::vector<Job> batch;
-  if (const auto limits = due_batch()) batch = waiting_.take_batch(*limits);
+  if (const auto limits = due_batch()) batch = waiting_.take_batch(*limits, most_jobs_for_a_worker());
   unlock_and_call_worker(lock);  // One alarm may have made several batches due.
   try {
     serve_(batch);

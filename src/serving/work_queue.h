@@ -31,6 +31,7 @@ struct QueuePolicy {
   BatchLimits batch;
   BatchDelay delay;
   QueueSpec order;
+  bool splits_among_workers = false;  ///< A batch takes only its worker's share of what waits, since it runs for long.
 };
 
 /// A bounded queue, served by the shared workers. A free worker takes one batch, and then gives other queues their
@@ -46,10 +47,13 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   WorkQueue(QueueResources resources, QueuePolicy policy);
 
   /// Ends the job at once if the queue is full, and at its deadline or timeout if it is still waiting then.
-  void push(Job job);
+  void push(Job&& job);
 
   /// Fails if the queue is too full for a job of any priority.
   auto check_room() -> Result<void>;
+
+  /// From now on, each job is served alone.
+  void stop_batching();
 
   /// Lets the caller stand in for one of the workers, if not all are busy, until it calls `end_turn`.
   auto try_begin_turn() -> bool;
@@ -72,6 +76,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   auto weed(TimePoint now) -> std::vector<Job>;
   void watch_for_stops(Job& job);
   void review_by(TimePoint time);
+  auto most_jobs_for_a_worker() const -> std::size_t;
   auto due_batch() -> std::optional<BatchLimits>;
   void unlock_and_call_worker(Lock& lock);
 
@@ -79,11 +84,12 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   void serve_next_batch();
 
   QueueResources resources_;
-  BatchLimits limits_;
   BatchDelay delay_;
+  bool splits_among_workers_;
   Serve serve_;
 
   std::mutex mutex_;
+  BatchLimits limits_;
   JobQueue waiting_;
   TimePoint next_review_ = never;
   std::size_t refusals_until_weeding_ = 0;

@@ -124,7 +124,9 @@ auto batch_sizes(const Situation& now) -> Proposals {
   std::vector<Settings> proposals;
   // Any size that holds all the rows in flight behaves alike.
   for (std::size_t size = smallest_batch; size <= largest_batch && size < 2 * all_in_flight; size *= 2) {
-    if (size < 2 * rows || std::min(size, all_in_flight) == std::min(batching.max_rows, all_in_flight)) continue;
+    const bool is_as_now = !now.best.batching.is_on_probation() &&
+                           std::min(size, all_in_flight) == std::min(batching.max_rows, all_in_flight);
+    if (size < 2 * rows || is_as_now) continue;
     Settings& proposal = proposals.emplace_back(Settings{batches_of(size)});
     if (batching.max_delay > Duration::zero()) proposal.push_back(delay_of(batching.max_delay));
   }

@@ -3,11 +3,13 @@
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
 from harness.clients import CLIENTS, Status, refused
-from harness.http2 import framed
+from harness.http1 import Http1
+from harness.http2 import Http2, framed
 from harness.messages import grpc_outputs, grpc_request
 from harness.models import reference
 from harness.program import Server, run
@@ -88,6 +90,22 @@ def test_requests_that_arrive_together(http2, cases, model):
             else:
                 ((_, message),) = http2.finish(call).messages
                 assert_close(grpc_outputs(service_pb2.ModelInferResponse.FromString(message)), answer, 1e-4)
+
+
+@pytest.mark.parametrize("engine", ["onnxruntime", "openvino"])
+def test_large_rows_share_runs_under_load(models, engine):
+    rows = [{"x": floats(np.random.default_rng(seed), 1, 20000) / 100} for seed in range(16)]
+    answers = list(map(reference(models["wide_rows"]), rows))
+    with Server(models["wide_rows"], "--threads=1", f"--engine={engine}") as server, closing(Http2(server)) as http2:
+        for _ in range(20):
+            calls = [http2.send(http2.open_call("ModelInfer"), framed(grpc_request("wide_rows", row))) for row in rows]
+            http2.end_together(calls)
+            for call, answer in zip(calls, answers, strict=True):
+                ((_, message),) = http2.finish(call).messages
+                assert_close(grpc_outputs(service_pb2.ModelInferResponse.FromString(message)), answer, 1e-3)
+        with closing(Http1(server)) as http:
+            (statistics,) = http.get("/v2/models/wide_rows/stats").json["model_stats"]
+    assert statistics["execution_count"] < statistics["inference_count"] == 20 * 16
 
 
 def test_callers_on_every_protocol_at_once(connect, cases):

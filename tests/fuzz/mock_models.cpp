@@ -21,7 +21,7 @@ class MockStage final : public Stage {
   MockStage(Signature signature, Answer answer) : signature_{std::move(signature)}, answer_{answer} {}
 
   auto signature() const -> const Signature& override { return signature_; }
-  void accept(Job job) override { job.end(run(job.request), {job.arrived, job.arrived}); }
+  void accept(Job&& job) override { job.end(run(job.request), {job.arrived, job.arrived}); }
 
  private:
   auto run(Request& request) const -> Result<Response> {

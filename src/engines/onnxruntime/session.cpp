@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -21,7 +22,23 @@
 namespace portico::ort {
 namespace {
 
-auto session_options(const LoadOptions& wanted) -> Result<Ort::SessionOptions> {
+auto has_short_rows(const onnx::Declaration& input) -> bool {
+  constexpr double longest = 4096;
+  const onnx::Type::Tensor& tensor = input.type().tensor();
+  double elements = 1;
+  for (const auto& dimension : tensor.shape().dimensions() | std::views::drop(1)) {
+    if (dimension.size() <= 0) return false;
+    elements *= static_cast<double>(dimension.size());
+  }
+  return tensor.has_shape() && elements <= longest;
+}
+
+/// For such a model, planning a run's memory and taking it from the arena cost more than the allocations they spare.
+auto is_tiny(const onnx::Model& model, std::size_t weight_bytes) -> bool {
+  return weight_bytes <= 64UZ << 10 && std::ranges::all_of(model.graph().inputs(), has_short_rows);
+}
+
+auto session_options(const LoadOptions& wanted, bool for_tiny_model) -> Result<Ort::SessionOptions> {
   Ort::SessionOptions options;
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
   options.SetIntraOpNumThreads(static_cast<int>(std::max(wanted.threads, 1U))).SetInterOpNumThreads(1);
@@ -30,7 +47,11 @@ auto session_options(const LoadOptions& wanted) -> Result<Ort::SessionOptions> {
   if (wanted.has_cores_to_itself) options.AddConfigEntry(kOrtSessionOptionsConfigForceSpinningStop, "1");
   // The arena never shrinks, so it would keep the originals of weights that kernels have repacked.
   options.AddConfigEntry(kOrtSessionOptionsUseDeviceAllocatorForInitializers, "1");
-  if (wanted.device != "cpu") PORTICO_TRY(use_cuda(wanted.device, options));
+  if (wanted.device != "cpu") {
+    PORTICO_TRY(use_cuda(wanted.device, options));
+  } else if (for_tiny_model) {
+    options.DisableMemPattern().DisableCpuMemArena();
+  }
   return options;
 }
 
@@ -118,10 +139,12 @@ auto can_preallocate(const TensorSpec& output, const Session& session) -> bool {
 
 auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::path& path, const LoadOptions& options)
     -> Result<Session> {
-  PORTICO_ASSIGN(auto settings, session_options(options));
   PORTICO_ASSIGN(const SharedBytes file, map_file(path));
   PORTICO_ASSIGN(onnx::Model model, parse_model(file, path));
   PORTICO_ASSIGN(const ExternalWeights weights, read_external_weights(model, path.parent_path()));
+  std::size_t weight_bytes = file.view.size();
+  for (const auto& [name, external] : weights.files) weight_bytes += external.view.size();
+  PORTICO_ASSIGN(auto settings, session_options(options, is_tiny(model, weight_bytes)));
   weights.lend_to(settings);
   LabelsByOutput labels = unzip_outputs(*model.mutable_graph());
 
@@ -136,8 +159,7 @@ auto open_session(std::shared_ptr<Ort::Env> environment, const std::filesystem::
   PORTICO_ASSIGN(session.signature.outputs, outputs_of(session.handle, path));
   PORTICO_TRY(apply_edits(options.edits, session.signature, session.notes));
   session.facts = examine(model, session.signature);
-  session.facts.weight_bytes = file.view.size();
-  for (const auto& [name, external] : weights.files) session.facts.weight_bytes += external.view.size();
+  session.facts.weight_bytes = weight_bytes;
   if (options.device != "cpu") {
     PORTICO_TRY(check_placement(session.handle, session.notes));
     session.facts.predictable_cost = false;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -35,13 +34,6 @@ auto string_tensor_of(const Ort::Value& value, Shape shape) -> Tensor {
   const std::size_t count = element_count(shape);
   for (std::size_t index = 0; index < count; ++index) builder.append(value.GetStringTensorElement(index));
   return std::move(builder).finish(std::move(shape));
-}
-
-auto lies_in_an_input(const std::byte* data, const Batch& batch) -> bool {
-  return std::ranges::any_of(batch.inputs, [data](const Tensor* input) {
-    return input && !std::less{}(data, input->data.view.data()) &&
-           std::less{}(data, std::to_address(input->data.view.end()));
-  });
 }
 
 /// The declared shape, with the inputs' rows if its own are free. Nothing if the inputs are empty or differ in rows.
@@ -90,7 +82,7 @@ class SessionReplica final : public Replica {
       if (input->type == DType::bytes) {
         inputs_.add(signature.inputs[index].name, string_value_of(*input));
       } else {
-        inputs_.add_view(signature.inputs[index].name, *input);
+        inputs_.add_input(signature.inputs[index].name, *input);
       }
     }
 
@@ -105,21 +97,24 @@ class SessionReplica final : public Replica {
       }
       PORTICO_ASSIGN(Buffer buffer, allocator.allocate(index, element_count(*shape) * width_of(spec.type)));
       outputs[slot] = {spec.type, *std::move(shape), std::move(buffer).freeze()};
-      outputs_.add_view(spec.name, outputs[slot]);
+      outputs_.add_output(spec.name, outputs[slot]);
     }
 
     session_.handle.Run(options_, inputs_.names(), inputs_.values(), inputs_.size(), outputs_.names(),
                         outputs_.values(), outputs_.size());
 
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-      if (outputs_.is_view(slot)) continue;
+      if (outputs_.is_view(slot)) {
+        outputs_.collect(slot, outputs[slot]);
+        continue;
+      }
       const TensorSpec& spec = signature.outputs[batch.outputs[slot]];
-      PORTICO_ASSIGN(outputs[slot], adopt(std::move(outputs_.values()[slot]), spec, batch));
+      PORTICO_ASSIGN(outputs[slot], adopt(std::move(outputs_.values()[slot]), spec));
     }
     return outputs;
   }
 
-  static auto adopt(Ort::Value value, const TensorSpec& spec, const Batch& batch) -> Result<Tensor> {
+  auto adopt(Ort::Value value, const TensorSpec& spec) const -> Result<Tensor> {
     if (!value || !value.HasValue()) {
       return invalid("the model gave its optional output {} no value; ask only for the others", quote(spec.name));
     }
@@ -132,7 +127,7 @@ class SessionReplica final : public Replica {
 
     const Bytes data{static_cast<const std::byte*>(value.GetTensorRawData()),
                      element_count(shape) * width_of(spec.type)};
-    if (lies_in_an_input(data.data(), batch))
+    if (inputs_.lends(data.data()) || outputs_.lends(data.data()))
       return Tensor{spec.type, std::move(shape), Buffer::copy_of(data).freeze()};
     return Tensor{spec.type, std::move(shape), {data, std::make_shared<Ort::Value>(std::move(value))}};
   }

@@ -40,11 +40,14 @@ GRAPHS = {
     # Slow enough to run on a worker, and quicker in batches.
     "deep": """(float[N, 256] x) => (float[N, 8] y, float[N, 8] z) {
         a = MatMul(x, w1)  h = Softmax(a)  y = MatMul(h, w2)  z = Tanh(y) }""",
+    # Its rows are large enough that batching is settled under load.
+    "wide_rows": """(float[N, 20000] x) => (float[N, 8] y, float[N, 8] z) {
+        a = MatMul(x, w1)  h = Softmax(a)  y = MatMul(h, w2)  z = Tanh(y) }""",
     "per_token": "(float[N, T, 256] x) => (float[N, T, 8] y) { a = MatMul(x, w1)  h = Softmax(a)  y = MatMul(h, w2) }",
     "noisy_tokens": """(float[N, T, 256] x) => (float[N, T, 8] y) {
         a = MatMul(x, w1)  h = RandomUniformLike(a)  b = Mul(a, h)  y = MatMul(b, w2) }""",
 }
-WEIGHTS = {"deep": {"w1": (256, 4096), "w2": (4096, 8)}} | {
+WEIGHTS = {"deep": {"w1": (256, 4096), "w2": (4096, 8)}, "wide_rows": {"w1": (20000, 64), "w2": (64, 8)}} | {
     name: {"w1": (256, 16384), "w2": (16384, 8)} for name in ("per_token", "noisy_tokens")
 }
 A_WHILE = {"turns": np.int64(100_000)}

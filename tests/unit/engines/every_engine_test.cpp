@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <numeric>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -196,6 +197,21 @@ TEST_P(EveryEngine, WritesAsManyRowsAsCameIntoTheAllocatorsMemory) {
     EXPECT_EQ(outputs[0].values<float>().data(), lender.memory.data());
     EXPECT_EQ(values_of(outputs[0]), std::vector(used.size(), 2 * values[0]));
   }
+}
+
+TEST_P(EveryEngine, SmallAndLargeTensorsTakeTurnsInOneReplica) {
+  const auto doubling = load("sum_and_difference");
+  const auto identity = load("identity_FP32");
+  std::vector<std::pair<Tensor, std::vector<float>>> outputs;
+  for (const std::int64_t rows : {128, 129, 129, 128, 128, 5000, 1, 5000}) {
+    std::vector<float> values(2 * rows);
+    std::ranges::iota(values, static_cast<float>(outputs.size()));
+    const Tensor input = floats({rows, 2}, values);
+    outputs.emplace_back(identity.first_output({input}), values);
+    for (float& value : values) value *= 2;
+    outputs.emplace_back(doubling.first_output({input, input}), values);
+  }
+  for (const auto& [output, expected] : outputs) EXPECT_EQ(values_of(output), expected);
 }
 
 TEST_P(EveryEngine, ReadsExternalWeights) {

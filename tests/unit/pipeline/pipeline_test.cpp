@@ -27,7 +27,7 @@ class Echo final : public Stage {
  public:
   auto signature() const -> const Signature& override { return tensors; }
 
-  void accept(Job job) override {
+  void accept(Job&& job) override {
     jobs.push_back(std::move(job));
     if (answers_at_once) answer();
   }

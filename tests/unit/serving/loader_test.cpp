@@ -65,10 +65,10 @@ TEST(Agreement, OnlyNanMatchesNanAndAnInfinityExcusesNothing) {
 }
 
 TEST_F(Loading, RunsNoTrialOnLargeInputs) {
-  toy.signature.inputs[0].shape = {any_size, 300'000};
+  toy.signature.inputs[0].shape = {any_size, 400'000};
   toy.facts.predictable_cost = true;
   EXPECT_FALSE(load(Mode::automatic)->batching.on);
-  EXPECT_THAT(toy.runs, ElementsAre(Shape{1, 300'000}));  // Its warm-up.
+  EXPECT_THAT(toy.runs, ElementsAre(Shape{1, 400'000}));  // Its warm-up.
 }
 
 TEST_F(Loading, TrialsAndBatchesStayWithinTheModelsBounds) {

@@ -87,7 +87,7 @@ void complete_tensors(const ModelVersion& model, ModelConfig& config) {
 }
 
 void complete_batching(const ModelVersion& model, ModelConfig& config) {
-  if (!model.batching.on || config.max_batch_size() == 0) return;
+  if (!model.batching.current().on || config.max_batch_size() == 0) return;
   if (config.scheduling_choice_case() != ModelConfig::SCHEDULING_CHOICE_NOT_SET) return;
   const BatchingSpec& spec = model.spec.batching;
   auto& batching = *config.mutable_dynamic_batching();
