@@ -47,7 +47,7 @@ auto cannot_start(const PullJob& job, const Error& error) -> Failure {
 }
 
 /// The last line that the process writes before it ends. Nothing if that is given up on.
-auto await_last_line(const python::Process& process, const python::Descriptor& output, const std::stop_token& give_up)
+auto await_last_line(const python::Process& process, const Descriptor& output, const std::stop_token& give_up)
     -> std::optional<std::string> {
   constexpr int glance_ms = 100;
   std::array<char, 4096> chunk{};

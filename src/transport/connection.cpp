@@ -3,22 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstring>
 #include <new>
 #include <span>
 #include <utility>
-
-#include <boost/asio/ip/tcp.hpp>
-#include <linux/sockios.h>
-#include <sys/ioctl.h>
 
 #include "base/log.h"
 
 namespace portico::transport {
 namespace {
-
-namespace asio = boost::asio;
-using boost::system::error_code;
 
 /// No HTTP/1 request starts as HTTP/2's preface does.
 constexpr std::string_view http2_start = "PRI ";
@@ -48,8 +40,9 @@ constexpr int most_calls_per_turn = 8;
 Connection::Connection(Socket socket, EventLoop& loop, const Services& services, const TlsContext* tls,
                        std::function<void(Connection&)> on_closed)
     : socket_{std::move(socket)},
-      timer_{loop.executor()},
-      gather_timer_{loop.executor()},
+      watch_{loop, socket_.number()},
+      timer_{loop},
+      gather_timer_{loop},
       loop_{loop},
       services_{services},
       tls_{tls},
@@ -64,11 +57,12 @@ void Connection::handle() try {
   log::error("a connection was closed for lack of memory");
 }
 
+template <void (Connection::*step)()>
+auto Connection::later() -> Task {
+  return [self = shared_from_this()] { self->handle<step>(); };
+}
+
 void Connection::start() {
-  error_code ignored;  // A socket that is already dead fails its first read, and a Unix one has no delay.
-  std::ignore = socket_.set_option(asio::ip::tcp::no_delay{true}, ignored);
-  std::ignore = socket_.set_option(Socket::keep_alive{true}, ignored);
-  std::ignore = socket_.non_blocking(true, ignored);
   last_read_ = Clock::now();
   if (services_.is_surplus) closes_at_ = last_read_ + surplus_lifetime;
   wake_at(closes_at_);
@@ -95,8 +89,8 @@ void Connection::drain_if_idle() {
 void Connection::close() {
   if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
   session_.reset();
-  error_code ignored;
-  std::ignore = socket_.close(ignored);
+  watch_.cancel();
+  socket_.close();
   timer_.cancel();
   gather_timer_.cancel();
   on_closed_(*this);
@@ -107,51 +101,38 @@ auto Connection::now() const -> TimePoint {
   return now_;
 }
 
-auto Connection::peer() const -> std::string {
-  error_code error;
-  const TcpOrUnix::endpoint remote = socket_.remote_endpoint(error);
-  if (error || remote.protocol().family() == AF_UNIX) return {};
-  asio::ip::tcp::endpoint over_ip;
-  std::memcpy(over_ip.data(), remote.data(), remote.size());
-  return over_ip.address().to_string();
-}
+auto Connection::peer() const -> std::string { return socket_.peer(); }
 
 void Connection::wake() {
-  if (!std::exchange(will_pump_, true)) loop_.post([self = shared_from_this()] { self->handle<&Connection::pump>(); });
+  if (!std::exchange(will_pump_, true)) loop_.post(later<&Connection::pump>());
 }
 
 void Connection::wake_at(TimePoint time) {
-  if (time >= alarm_) return;
+  if (time >= alarm_ || phase_ == Phase::closed) return;
   alarm_ = time;
-  timer_.expires_at(time);
-  timer_.async_wait([self = shared_from_this()](error_code cancelled) {
-    if (!cancelled) self->handle<&Connection::on_timer>();
-  });
+  timer_.set(time, later<&Connection::on_timer>());
 }
 
 void Connection::await_input() {
   const bool wanted = phase_ == Phase::lingering || (phase_ == Phase::open && (!session_ || session_->wants_input()));
-  if (!wanted || std::exchange(awaits_input_, true)) return;
-  socket_.async_wait(Socket::wait_read, [self = shared_from_this()](error_code) {
-    self->awaits_input_ = false;
-    self->handle<&Connection::read>();
-  });
+  if (wanted && !std::exchange(awaits_input_, true)) watch_.when_readable(later<&Connection::on_input>());
+}
+
+void Connection::on_input() {
+  awaits_input_ = false;
+  read();
 }
 
 /// Waking for each segment of a large body would interrupt a busy worker a dozen times a request.
 void Connection::wake_after_bytes(std::size_t count) {
   const int watermark = count < fewest_gathered ? 1 : static_cast<int>(std::min(count, most_gathered));
   if (std::exchange(low_watermark_, watermark) == 1 && watermark == 1) return;
-  error_code ignored;
-  std::ignore = socket_.set_option(Socket::receive_low_watermark{watermark}, ignored);
+  socket_.set_low_watermark(watermark);
   if (watermark == 1) {
     gather_timer_.cancel();
-    return;
+  } else {
+    gather_timer_.set(Clock::now() + longest_gathering, later<&Connection::stop_gathering>());
   }
-  gather_timer_.expires_after(longest_gathering);
-  gather_timer_.async_wait([self = shared_from_this()](error_code cancelled) {
-    if (!cancelled) self->wake_after_bytes(1);
-  });
 }
 
 void Connection::read() {
@@ -168,14 +149,11 @@ void Connection::read() {
 
 void Connection::await_own_turn() {
   now_ = never;
-  if (std::exchange(awaits_input_, true)) return;
-  loop_.post_long([self = shared_from_this()] {
-    self->awaits_input_ = false;
-    self->handle<&Connection::read_in_own_turn>();
-  });
+  if (!std::exchange(awaits_input_, true)) loop_.post_long(later<&Connection::read_in_own_turn>());
 }
 
 void Connection::read_in_own_turn() {
+  awaits_input_ = false;
   now_ = never;
   for (int call = 0; call < most_calls_per_turn && read_once(); ++call) {
   }
@@ -193,11 +171,9 @@ auto Connection::read_once() -> bool {
   if (phase_ == Phase::flushing || phase_ == Phase::closed || (session_ && !session_->wants_input())) return false;
 
   const MutableBytes space = session_ ? session_->read_space(loop_.scratch()) : sessionless_space();
-  const int flags = session_ && session_->skips_input() ? MSG_TRUNC : 0;  // Which spares TCP the copy.
-  error_code error;
-  const Bytes bytes = space.first(socket_.receive(asio::buffer(space.data(), space.size()), flags, error));
-  if (error == asio::error::would_block) return false;
-  if (error == asio::error::eof && phase_ == Phase::open) {
+  const Socket::Transfer received = socket_.receive(space, session_ && session_->skips_input());
+  if (!received && received.error() == Socket::would_block) return false;
+  if (received == 0UZ && phase_ == Phase::open) {
     // The client has left, or only stopped sending. It gets the replies that are ready, and no more.
     if (session_) session_->advance();
     session_.reset();
@@ -205,11 +181,12 @@ auto Connection::read_once() -> bool {
     wake();
     return false;
   }
-  if (error) {
+  if (received.value_or(0) == 0) {
     close();
     return false;
   }
 
+  const Bytes bytes = space.first(*received);
   last_read_ = now();
   pace_.count(bytes.size());
   if (session_) {
@@ -266,43 +243,37 @@ void Connection::pump() {
 
 /// True if the socket took something.
 auto Connection::write() -> bool {
-  constexpr std::size_t most_parts = 32;
-  std::array<Bytes, most_parts> parts;
-  std::array<asio::const_buffer, most_parts> buffers;
-  const auto filled = output_.peek(parts);
-  std::ranges::transform(filled, buffers.begin(), [](Bytes part) { return asio::buffer(part.data(), part.size()); });
-
-  error_code error;
-  const std::size_t sent = filled.size() == 1 ? socket_.write_some(buffers[0], error)
-                                              : socket_.write_some(std::span{buffers}.first(filled.size()), error);
-  output_.drop(sent);
-  pace_.count(sent);
+  std::array<Bytes, Socket::most_parts> parts;
+  const Socket::Transfer sent = socket_.send(output_.peek(parts));
   last_write_ = now();
-  if (error == asio::error::would_block) {
+  if (sent) {
+    output_.drop(*sent);
+    pace_.count(*sent);
+  } else if (sent.error() == Socket::would_block) {
     awaits_room_ = true;
     wake_at(closing_time());
-    socket_.async_wait(Socket::wait_write, [self = shared_from_this()](error_code) {
-      self->awaits_room_ = false;
-      self->wake();
-    });
-  } else if (error) {
+    watch_.when_writable(later<&Connection::on_room>());
+  } else {
     close();
   }
-  return !error;
+  return sent.has_value();
+}
+
+void Connection::on_room() {
+  awaits_room_ = false;
+  wake();
 }
 
 void Connection::linger() {
   phase_ = Phase::lingering;
-  error_code ignored;
-  std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
+  socket_.stop_sending();
   wake_at(closing_time());
 }
 
 /// The kernel would go on sending after a close, but only until the client says something or the container ends.
-auto Connection::is_reply_in_kernel() -> bool {
-  constexpr int farewell_size = 1 << 10;  // Which a client that has vanished would never take.
-  int unsent = 0;
-  return ioctl(socket_.native_handle(), SIOCOUTQNSD, &unsent) == 0 && unsent > farewell_size;
+auto Connection::is_reply_in_kernel() const -> bool {
+  constexpr std::size_t farewell_size = 1UZ << 10;  // Which a client that has vanished would never take.
+  return socket_.unsent_bytes() > farewell_size;
 }
 
 auto Connection::closing_time() -> TimePoint {

@@ -4,19 +4,13 @@
 #include <memory>
 #include <string>
 
-#include <boost/asio/basic_waitable_timer.hpp>
-#include <boost/asio/generic/stream_protocol.hpp>
-
 #include "base/byte_budget.h"
 #include "transport/event_loop.h"
 #include "transport/pace.h"
 #include "transport/session.h"
+#include "transport/socket.h"
 
 namespace portico::transport {
-
-using TcpOrUnix = boost::asio::generic::stream_protocol;
-using Socket = boost::asio::basic_stream_socket<TcpOrUnix, EventLoop::AsioExecutor>;
-using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, EventLoop::AsioExecutor>;
 
 /// Moves bytes between a socket and the session that its first bytes call for. Use it only on its loop.
 // NOLINTNEXTLINE(misc-multiple-inheritance): its handlers share it, and its session sees only the link.
@@ -50,7 +44,14 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   template <void (Connection::*step)()>
   void handle();
 
+  /// A task that does so, and keeps the connection until then.
+  template <void (Connection::*step)()>
+  auto later() -> Task;
+
   void await_input();
+  void on_input();
+  void on_room();
+  void stop_gathering() { wake_after_bytes(1); }
   void wake_after_bytes(std::size_t count);
   void read();
   void await_own_turn();
@@ -65,12 +66,13 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void linger();
   void on_timer();
   void review_pace();
-  auto is_reply_in_kernel() -> bool;
+  auto is_reply_in_kernel() const -> bool;
   auto closing_time() -> TimePoint;
 
   Socket socket_;
-  Timer timer_;
-  Timer gather_timer_;
+  EventLoop::Watch watch_;
+  EventLoop::Timer timer_;
+  EventLoop::Timer gather_timer_;
   EventLoop& loop_;
   const Services& services_;
   const TlsContext* tls_;

@@ -1,99 +1,124 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <deque>
-#include <new>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
 #include <thread>
-#include <utility>
 #include <vector>
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-#include <pthread.h>
+#include <sys/epoll.h>
 
 #include "base/buffer.h"
-#include "base/log.h"
+#include "base/clock.h"
+#include "base/descriptor.h"
 #include "transport/return_path.h"
 
 namespace portico::transport {
 
-/// An I/O thread. A turn handles every socket that is ready, and then the tasks posted meanwhile.
+/// An I/O thread. A turn handles every socket that is ready, one long task, and then the tasks posted meanwhile.
+///
+/// It is built on epoll rather than Asio, which takes five system calls for a lone request where three will do.
 class EventLoop final : public Loop {
  public:
-  using AsioExecutor = boost::asio::io_context::executor_type;
+  class Watch;
+  class Timer;
 
-  EventLoop() = default;
+  EventLoop();
   ~EventLoop() override { finish(); }
-
-  auto executor() -> AsioExecutor { return executor_; }
 
   /// One read buffer for all of the loop's connections, so that it stays in the cache and idle ones hold none.
   auto scratch() const -> MutableBytes { return scratch_.view; }
 
-  auto is_current() const -> bool override { return executor_.running_in_this_thread(); }
-
-  void post(Task task) override {
-    if (!is_current()) {
-      boost::asio::post(executor_, [this, task = std::move(task)] mutable {
-        deferred_.push_back(std::move(task));
-        if (!std::exchange(will_end_turn_, true)) end_turn();
-      });
-      return;
-    }
-    deferred_.push_back(std::move(task));
-    if (!std::exchange(will_end_turn_, true)) boost::asio::post(executor_, [this] { end_turn(); });
-  }
+  auto is_current() const -> bool override;
+  void post(Task task) override;
 
   /// For long tasks, from this thread. One runs in each turn, so however many wait, the sockets are not kept waiting.
-  void post_long(Task task) {
-    long_tasks_.push_back(std::move(task));
-    if (long_tasks_.size() == 1) boost::asio::post(executor_, [this] { run_long_task(); });
-  }
+  void post_long(Task task) { long_tasks_.push_back(std::move(task)); }
 
-  /// Waits until no socket or timer is left, and ends the thread. Tasks posted afterwards are dropped.
-  void finish() {
-    keep_running_.reset();
-    if (thread_.joinable()) thread_.join();
-  }
+  /// Waits until no task, watch or timer is left, and ends the thread. Tasks posted afterwards are dropped.
+  void finish();
 
  private:
-  // Each model that a request passes through takes a round, and so does its reply. Too many could starve the sockets.
-  static constexpr int most_rounds = 8;
+  using Timers = std::multimap<TimePoint, Timer*>;
 
-  void end_turn() {
-    for (int round = 0; round < most_rounds && !deferred_.empty(); ++round) {
-      running_.swap(deferred_);
-      for (Task& task : running_) run_task(task);
-      running_.clear();
-    }
-    will_end_turn_ = !deferred_.empty();
-    if (will_end_turn_) boost::asio::post(executor_, [this] { end_turn(); });
-  }
+  void run();
+  auto has_tasks() const -> bool { return !deferred_.empty() || !long_tasks_.empty(); }
+  void handle(const epoll_event& event);
+  void take_mail();
+  void ring_timers();
+  void ring_by(TimePoint time);
+  void end_turn();
 
-  void run_long_task() {
-    run_task(long_tasks_.front());
-    long_tasks_.pop_front();
-    if (!long_tasks_.empty()) boost::asio::post(executor_, [this] { run_long_task(); });
-  }
-
-  static void run_task(Task& task) try { task(); } catch (const std::bad_alloc&) {
-    log::error("a request was dropped for lack of memory");
-  }
-
-  void run() {
-    pthread_setname_np(pthread_self(), "portico-io");
-    context_.run();
-  }
-
-  boost::asio::io_context context_{1};
-  AsioExecutor executor_ = context_.get_executor();
-  boost::asio::executor_work_guard<AsioExecutor> keep_running_{executor_};
+  Descriptor epoll_;
+  Descriptor doorbell_;  // For mail.
+  Descriptor alarm_;     // For timers.
   Buffer scratch_ = Buffer::allocate(256UZ << 10);
+
+  std::span<epoll_event> unhandled_;
+  std::size_t watches_ = 0;  // That epoll knows.
+  Timers timers_;
+  TimePoint rings_at_ = never;
   std::vector<Task> deferred_;
   std::vector<Task> running_;
   std::deque<Task> long_tasks_;
-  bool will_end_turn_ = false;
-  std::thread thread_{[this] { run(); }};
+  bool is_finishing_ = false;
+
+  std::mutex mutex_;
+  std::vector<Task> mail_;  // From other threads.
+
+  std::thread thread_;
+};
+
+/// Waits on a socket, which must stay open until `cancel` or the watch's end. Use it only on its loop.
+class EventLoop::Watch {
+ public:
+  Watch(EventLoop& loop, int socket) : loop_{loop}, socket_{socket} {}
+  Watch(Watch&&) = delete;
+  ~Watch() { cancel(); }
+
+  // Each task runs once, also if the socket has failed.
+  void when_readable(Task task);
+  void when_writable(Task task);
+
+  /// Drops the tasks.
+  void cancel();
+
+ private:
+  friend EventLoop;
+
+  void on_ready(std::uint32_t events);
+  void ask_for(std::uint32_t events);
+
+  EventLoop& loop_;
+  int socket_;
+  std::uint32_t asked_for_ = 0;  // It outlasts a task, since the next usually waits for the same.
+  Task on_readable_;
+  Task on_writable_;
+};
+
+/// Runs a task at a given time. Use it only on its loop.
+class EventLoop::Timer {
+ public:
+  explicit Timer(EventLoop& loop) : loop_{loop} {}
+  Timer(Timer&&) = delete;
+  ~Timer() { cancel(); }
+
+  /// Drops any earlier task.
+  void set(TimePoint time, Task task);
+  void cancel() { take(); }
+
+ private:
+  friend EventLoop;
+
+  auto take() -> Task;
+
+  EventLoop& loop_;
+  std::optional<Timers::iterator> place_;
+  Task task_;
 };
 
 }  // namespace portico::transport

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstring>
 #include <string>
 #include <utility>
 
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <linux/filter.h>
@@ -18,6 +21,8 @@ namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
+using TcpOrUnix = asio::generic::stream_protocol;
+using Acceptor = asio::basic_socket_acceptor<TcpOrUnix>;
 
 void listen_on(Acceptor& acceptor, const TcpOrUnix::endpoint& endpoint) {
   acceptor.open(endpoint.protocol());
@@ -27,11 +32,11 @@ void listen_on(Acceptor& acceptor, const TcpOrUnix::endpoint& endpoint) {
   acceptor.listen();
 }
 
-auto bind_file(Listener& listener) -> Result<void> {
+auto bind_file(Acceptor& acceptor, Listener& listener) -> Result<void> {
   const std::string& path = listener.address.socket_path;
   PORTICO_TRY(SocketFile::make_way(path));
   try {
-    listen_on(listener.acceptor, asio::local::stream_protocol::endpoint{path});
+    listen_on(acceptor, asio::local::stream_protocol::endpoint{path});
   } catch (const boost::system::system_error& error) {
     return invalid("cannot listen on the socket {}: {}; check --unix-socket", quote(path), error.code().message());
   }
@@ -63,10 +68,19 @@ auto bind_port(Acceptor& acceptor, Address& address) -> Result<void> try {
 
 }  // namespace
 
-auto Listener::open(const Address& wanted, EventLoop& loop) -> Result<Listener> {
-  Listener listener{Acceptor{loop.executor()}, wanted};
-  PORTICO_TRY(wanted.socket_path.empty() ? bind_port(listener.acceptor, listener.address) : bind_file(listener));
+auto Listener::open(const Address& wanted) -> Result<Listener> {
+  asio::io_context context;  // It never runs: Asio only finds the address and binds it.
+  Acceptor acceptor{context};
+  Listener listener{.address = wanted};
+  PORTICO_TRY(wanted.socket_path.empty() ? bind_port(acceptor, listener.address) : bind_file(acceptor, listener));
+  listener.socket = Descriptor{acceptor.release()};
   return listener;
+}
+
+auto Listener::accept() const -> std::expected<Socket, std::errc> {
+  Descriptor client{accept4(socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+  if (!client) return std::unexpected{static_cast<std::errc>(errno)};
+  return Socket{std::move(client)};
 }
 
 void Listener::stop_queueing() {
@@ -76,7 +90,7 @@ void Listener::stop_queueing() {
                                        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1), BPF_STMT(BPF_RET | BPF_K, 0),
                                        BPF_STMT(BPF_RET | BPF_K, ~0U)}};
   const sock_fprog filter{drop_syn.size(), drop_syn.data()};
-  setsockopt(acceptor.native_handle(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
+  setsockopt(socket.get(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
 }
 
 }  // namespace portico::transport

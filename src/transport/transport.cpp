@@ -18,7 +18,6 @@ namespace portico::transport {
 namespace {
 
 using namespace std::chrono_literals;
-using boost::system::error_code;
 
 /// Connections get their turn after this many are accepted.
 constexpr int most_accepted_per_turn = 64;
@@ -78,9 +77,11 @@ class Shard {
 
 struct Port {
   Listener listener;
-  Timer pause;
   const Services* services;
   const Services* surplus_services;
+  EventLoop& loop;
+  EventLoop::Watch watch{loop, listener.socket.get()};
+  EventLoop::Timer pause{loop};
 };
 
 }  // namespace
@@ -90,7 +91,7 @@ class Transport::Impl {
   Impl(Services services, unsigned threads) : services_{std::move(services)}, shards_(threads) {}
 
   auto listen(const Address& wanted, const Router* routes) -> Result<Address> {
-    PORTICO_ASSIGN(Listener listener, Listener::open(wanted, home()));
+    PORTICO_ASSIGN(Listener listener, Listener::open(wanted));
     Address address = listener.address;
     Services& services = services_by_port_.emplace_back(services_);
     if (routes) services.router = *routes;
@@ -98,8 +99,9 @@ class Transport::Impl {
     services.protocols = wanted.protocols;
     Services& surplus_services = services_by_port_.emplace_back(services);
     surplus_services.is_surplus = true;
-    home().post([this, port = Port{std::move(listener), Timer{home().executor()}, &services,
-                                   &surplus_services}] mutable { accept(ports_.emplace_back(std::move(port))); });
+    home().post([this, listener = std::move(listener), &services, &surplus_services] mutable {
+      accept(ports_.emplace_back(std::move(listener), &services, &surplus_services, home()));
+    });
     return address;
   }
 
@@ -125,15 +127,13 @@ class Transport::Impl {
   auto home() -> EventLoop& { return shards_.front().loop(); }
 
   void accept(Port& port) {
-    if (!port.listener.acceptor.is_open()) return;
     Accepted last = Accepted::one;
     for (int count = 0; count < most_accepted_per_turn && last == Accepted::one; ++count) last = accept_one(port);
-    const auto again = [this, &port](error_code) { accept(port); };
+    const auto again = [this, &port] { accept(port); };
     if (last == Accepted::cannot) {
-      port.pause.expires_after(accept_pause);
-      port.pause.async_wait(again);
+      port.pause.set(Clock::now() + accept_pause, again);
     } else {
-      port.listener.acceptor.async_wait(Acceptor::wait_read, again);
+      port.watch.when_readable(again);
     }
   }
 
@@ -146,11 +146,10 @@ class Transport::Impl {
     }
 
     Shard& shard = shards_[accepted_ % shards_.size()];
-    error_code error;
-    Socket socket = port.listener.acceptor.accept(shard.loop().executor(), error);
-    if (error == boost::asio::error::would_block) return Accepted::none_waits;
-    if (error) {
-      make_room(error.message());
+    auto socket = port.listener.accept();
+    if (!socket) {
+      if (socket.error() == Socket::would_block) return Accepted::none_waits;
+      make_room(std::make_error_code(socket.error()).message());
       return Accepted::cannot;
     }
 
@@ -158,7 +157,7 @@ class Transport::Impl {
     Headcount& headcount = is_surplus ? surplus_ : admitted_;
     ++headcount;
     ++accepted_;
-    shard.loop().post([&shard, socket = std::move(socket),
+    shard.loop().post([&shard, socket = *std::move(socket),
                        services = is_surplus ? port.surplus_services : port.services,
                        tls = port.listener.address.tls.get(),
                        &headcount] mutable { shard.adopt(std::move(socket), *services, tls, headcount); });
@@ -183,8 +182,9 @@ class Transport::Impl {
     port.listener.stop_queueing();
     while (accept_one(port) == Accepted::one) {
     }
-    port.listener.acceptor.close();
+    port.watch.cancel();
     port.pause.cancel();
+    port.listener.socket = {};
   }
 
   Services services_;

@@ -17,7 +17,7 @@
 #include <span>
 
 #include "base/buffer.h"
-#include "engines/python/descriptor.h"
+#include "base/descriptor.h"
 #include "engines/python/records.h"
 
 namespace portico::python {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/executor.h"
-#include "engines/python/descriptor.h"
 
 namespace portico::python {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "engines/python/descriptor.h"
+#include "base/descriptor.h"
 
 namespace portico::python {
 

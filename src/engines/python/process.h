@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "engines/python/descriptor.h"
+#include "base/descriptor.h"
 
 namespace portico::python {
 

@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 
-namespace portico::python {
+namespace portico {
 
 /// What `errno` says of an attempt to do `what`.
 inline auto system_failure(std::string_view what) -> Failure {
@@ -44,4 +44,4 @@ class Descriptor {
   int number_ = -1;
 };
 
-}  // namespace portico::python
+}  // namespace portico

@@ -1,0 +1,194 @@
+#include "transport/event_loop.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <new>
+#include <ranges>
+#include <system_error>
+#include <utility>
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
+#include "base/check.h"
+#include "base/log.h"
+
+namespace portico::transport {
+namespace {
+
+constexpr int most_events_per_turn = 128;
+
+/// Each model that a request passes through takes a round, and so does its reply. Too many could starve the sockets.
+constexpr int most_rounds = 8;
+
+thread_local const EventLoop* current = nullptr;
+
+auto must(int outcome) -> int {
+  if (outcome < 0) throw std::system_error{errno, std::system_category(), "cannot start an I/O thread"};
+  return outcome;
+}
+
+void run_task(Task& task) try { task(); } catch (const std::bad_alloc&) {
+  log::error("a request was dropped for lack of memory");
+}
+
+}  // namespace
+
+EventLoop::EventLoop()
+    : epoll_{must(epoll_create1(EPOLL_CLOEXEC))},
+      doorbell_{must(eventfd(0, EFD_CLOEXEC))},
+      alarm_{must(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC))} {
+  for (Descriptor* own : {&doorbell_, &alarm_}) {
+    epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = own}};  // On edges, so neither need be read.
+    must(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, own->get(), &event));
+  }
+  thread_ = std::thread{[this] { run(); }};
+}
+
+auto EventLoop::is_current() const -> bool { return current == this; }
+
+void EventLoop::post(Task task) {
+  if (is_current()) {
+    deferred_.push_back(std::move(task));
+    return;
+  }
+  std::unique_lock lock{mutex_};
+  mail_.push_back(std::move(task));
+  const bool is_first = mail_.size() == 1;
+  lock.unlock();
+  if (is_first) eventfd_write(doorbell_.get(), 1);
+}
+
+void EventLoop::finish() {
+  if (!thread_.joinable()) return;
+  post([this] { is_finishing_ = true; });
+  thread_.join();
+}
+
+void EventLoop::run() {
+  pthread_setname_np(pthread_self(), "portico-io");
+  current = this;
+  std::array<epoll_event, most_events_per_turn> events{};
+  while (!is_finishing_ || has_tasks() || watches_ > 0 || !timers_.empty()) {
+    const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), has_tasks() ? 0 : -1);
+    for (unhandled_ = std::span{events}.first(std::max(ready, 0)); !unhandled_.empty();) {
+      const epoll_event event = unhandled_.front();
+      unhandled_ = unhandled_.subspan(1);
+      handle(event);
+    }
+    end_turn();
+  }
+}
+
+void EventLoop::handle(const epoll_event& event) {
+  if (event.data.ptr == &doorbell_) {
+    take_mail();
+  } else if (event.data.ptr == &alarm_) {
+    ring_timers();
+  } else if (event.data.ptr) {
+    static_cast<Watch*>(event.data.ptr)->on_ready(event.events);
+  }
+}
+
+/// It goes behind this thread's own tasks, so that tasks run in the order in which they were posted.
+void EventLoop::take_mail() {
+  const std::scoped_lock lock{mutex_};
+  deferred_.append_range(std::views::as_rvalue(mail_));
+  mail_.clear();
+}
+
+void EventLoop::ring_timers() {
+  const TimePoint now = Clock::now();
+  // A task may set its timer to a time that has passed, which must wait for the next turn.
+  for (auto left = timers_.size(); left > 0 && !timers_.empty() && timers_.begin()->first <= now; --left) {
+    Task task = timers_.begin()->second->take();
+    run_task(task);
+  }
+  rings_at_ = never;
+  if (!timers_.empty()) ring_by(timers_.begin()->first);
+}
+
+void EventLoop::ring_by(TimePoint time) {
+  if (time >= rings_at_) return;
+  rings_at_ = time;
+  const auto since_start = std::max<std::chrono::nanoseconds>(time.time_since_epoch(), Duration{1});  // 0 disarms.
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_start);
+  const itimerspec setting{.it_value = {seconds.count(), (since_start - seconds).count()}};
+  timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+void EventLoop::end_turn() {
+  if (!long_tasks_.empty()) {
+    run_task(long_tasks_.front());
+    long_tasks_.pop_front();
+  }
+  for (int round = 0; round < most_rounds && !deferred_.empty(); ++round) {
+    running_.swap(deferred_);
+    for (Task& task : running_) run_task(task);
+    running_.clear();
+  }
+}
+
+void EventLoop::Watch::when_readable(Task task) {
+  ask_for(asked_for_ | EPOLLIN);
+  on_readable_ = std::move(task);
+}
+
+void EventLoop::Watch::when_writable(Task task) {
+  ask_for(asked_for_ | EPOLLOUT);
+  on_writable_ = std::move(task);
+}
+
+void EventLoop::Watch::cancel() {
+  ask_for(0);
+  // Last, since either may own this.
+  const std::array dropped{std::exchange(on_readable_, nullptr), std::exchange(on_writable_, nullptr)};
+}
+
+void EventLoop::Watch::on_ready(std::uint32_t events) {
+  const auto due = [events](Task& task, std::uint32_t wanted) {
+    return (events & (wanted | EPOLLERR | EPOLLHUP)) != 0 ? std::exchange(task, nullptr) : nullptr;
+  };
+  // The next read is usually awaited at once, and room to write seldom is.
+  ask_for((on_readable_ ? EPOLLIN : 0U) | (on_writable_ && (events & EPOLLOUT) == 0 ? EPOLLOUT : 0U));
+  for (Task& task : std::array{due(on_writable_, EPOLLOUT), due(on_readable_, EPOLLIN)}) {
+    if (task) run_task(task);
+  }
+}
+
+/// With no events the socket leaves epoll, which would otherwise go on reporting a hang-up.
+void EventLoop::Watch::ask_for(std::uint32_t events) {
+  if (events == asked_for_) return;
+  int change = EPOLL_CTL_MOD;
+  if (asked_for_ == 0) change = EPOLL_CTL_ADD;
+  if (events == 0) change = EPOLL_CTL_DEL;
+  epoll_event event{.events = events, .data = {.ptr = this}};
+  if (epoll_ctl(loop_.epoll_.get(), change, socket_, &event) < 0) {
+    PORTICO_CHECK(change == EPOLL_CTL_ADD && (errno == ENOMEM || errno == ENOSPC));
+    throw std::bad_alloc{};
+  }
+  asked_for_ = events;
+  if (change == EPOLL_CTL_ADD) ++loop_.watches_;
+  if (change != EPOLL_CTL_DEL) return;
+  --loop_.watches_;
+  for (epoll_event& later : loop_.unhandled_) {
+    if (later.data.ptr == this) later.data.ptr = nullptr;
+  }
+}
+
+void EventLoop::Timer::set(TimePoint time, Task task) {
+  const Task dropped = take();
+  place_ = loop_.timers_.emplace(time, this);
+  task_ = std::move(task);
+  loop_.ring_by(time);
+}
+
+auto EventLoop::Timer::take() -> Task {
+  if (const auto place = std::exchange(place_, std::nullopt)) loop_.timers_.erase(*place);
+  return std::exchange(task_, nullptr);
+}
+
+}  // namespace portico::transport
