@@ -74,23 +74,27 @@ void EventLoop::run() {
   std::array<epoll_event, most_events_per_turn> events{};
   while (!is_finishing_ || has_tasks() || watches_ > 0 || !timers_.empty()) {
     const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), has_tasks() ? 0 : -1);
-    for (unhandled_ = std::span{events}.first(std::max(ready, 0)); !unhandled_.empty();) {
-      const epoll_event event = unhandled_.front();
-      unhandled_ = unhandled_.subspan(1);
-      handle(event);
-    }
+    handle(std::span{events}.first(std::max(ready, 0)));
     end_turn();
   }
 }
 
-void EventLoop::handle(const epoll_event& event) {
-  if (event.data.ptr == &doorbell_) {
-    take_mail();
-  } else if (event.data.ptr == &alarm_) {
-    ring_timers();
-  } else if (event.data.ptr) {
-    static_cast<Watch*>(event.data.ptr)->on_ready(event.events);
+/// Sockets go before timers, so that a request which came in time is not taken for silence.
+void EventLoop::handle(std::span<epoll_event> events) {
+  const auto came_from = [events](const Descriptor& own) {
+    return std::ranges::contains(events, &own, [](const epoll_event& event) -> const void* { return event.data.ptr; });
+  };
+  const bool has_mail = came_from(doorbell_) || events.size() == most_events_per_turn;  // It may not have fitted.
+  const auto rang_at = came_from(alarm_) ? std::optional{Clock::now()} : std::nullopt;
+
+  for (unhandled_ = events; !unhandled_.empty();) {
+    const epoll_event event = unhandled_.front();
+    unhandled_ = unhandled_.subspan(1);
+    void* source = event.data.ptr;
+    if (source && source != &doorbell_ && source != &alarm_) static_cast<Watch*>(source)->on_ready(event.events);
   }
+  if (has_mail) take_mail();
+  if (rang_at) ring_timers(*rang_at);
 }
 
 /// It goes behind this thread's own tasks, so that tasks run in the order in which they were posted.
@@ -100,8 +104,7 @@ void EventLoop::take_mail() {
   mail_.clear();
 }
 
-void EventLoop::ring_timers() {
-  const TimePoint now = Clock::now();
+void EventLoop::ring_timers(TimePoint now) {
   // A task may set its timer to a time that has passed, which must wait for the next turn.
   for (auto left = timers_.size(); left > 0 && !timers_.empty() && timers_.begin()->first <= now; --left) {
     Task task = timers_.begin()->second->take();
@@ -133,17 +136,17 @@ void EventLoop::end_turn() {
 }
 
 void EventLoop::Watch::when_readable(Task task) {
-  ask_for(asked_for_ | EPOLLIN);
+  set_interest(interest_ | EPOLLIN);
   on_readable_ = std::move(task);
 }
 
 void EventLoop::Watch::when_writable(Task task) {
-  ask_for(asked_for_ | EPOLLOUT);
+  set_interest(interest_ | EPOLLOUT);
   on_writable_ = std::move(task);
 }
 
 void EventLoop::Watch::cancel() {
-  ask_for(0);
+  set_interest(0);
   // Last, since either may own this.
   const std::array dropped{std::exchange(on_readable_, nullptr), std::exchange(on_writable_, nullptr)};
 }
@@ -153,24 +156,24 @@ void EventLoop::Watch::on_ready(std::uint32_t events) {
     return (events & (wanted | EPOLLERR | EPOLLHUP)) != 0 ? std::exchange(task, nullptr) : nullptr;
   };
   // The next read is usually awaited at once, and room to write seldom is.
-  ask_for((on_readable_ ? EPOLLIN : 0U) | (on_writable_ && (events & EPOLLOUT) == 0 ? EPOLLOUT : 0U));
+  set_interest((on_readable_ ? EPOLLIN : 0U) | (on_writable_ && (events & EPOLLOUT) == 0 ? EPOLLOUT : 0U));
   for (Task& task : std::array{due(on_writable_, EPOLLOUT), due(on_readable_, EPOLLIN)}) {
     if (task) run_task(task);
   }
 }
 
 /// With no events the socket leaves epoll, which would otherwise go on reporting a hang-up.
-void EventLoop::Watch::ask_for(std::uint32_t events) {
-  if (events == asked_for_) return;
+void EventLoop::Watch::set_interest(std::uint32_t events) {
+  if (events == interest_) return;
   int change = EPOLL_CTL_MOD;
-  if (asked_for_ == 0) change = EPOLL_CTL_ADD;
+  if (interest_ == 0) change = EPOLL_CTL_ADD;
   if (events == 0) change = EPOLL_CTL_DEL;
   epoll_event event{.events = events, .data = {.ptr = this}};
   if (epoll_ctl(loop_.epoll_.get(), change, socket_, &event) < 0) {
     PORTICO_CHECK(change == EPOLL_CTL_ADD && (errno == ENOMEM || errno == ENOSPC));
     throw std::bad_alloc{};
   }
-  asked_for_ = events;
+  interest_ = events;
   if (change == EPOLL_CTL_ADD) ++loop_.watches_;
   if (change != EPOLL_CTL_DEL) return;
   --loop_.watches_;

@@ -47,9 +47,9 @@ class EventLoop final : public Loop {
 
   void run();
   auto has_tasks() const -> bool { return !deferred_.empty() || !long_tasks_.empty(); }
-  void handle(const epoll_event& event);
+  void handle(std::span<epoll_event> events);
   void take_mail();
-  void ring_timers();
+  void ring_timers(TimePoint now);
   void ring_by(TimePoint time);
   void end_turn();
 
@@ -84,18 +84,18 @@ class EventLoop::Watch {
   void when_readable(Task task);
   void when_writable(Task task);
 
-  /// Drops the tasks.
+  /// Drops the tasks, but for one that fell due together with the task that calls this.
   void cancel();
 
  private:
   friend EventLoop;
 
   void on_ready(std::uint32_t events);
-  void ask_for(std::uint32_t events);
+  void set_interest(std::uint32_t events);
 
   EventLoop& loop_;
   int socket_;
-  std::uint32_t asked_for_ = 0;  // It outlasts a task, since the next usually waits for the same.
+  std::uint32_t interest_ = 0;  // It outlasts a task, since the next usually waits for the same.
   Task on_readable_;
   Task on_writable_;
 };

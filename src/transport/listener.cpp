@@ -11,6 +11,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <netinet/tcp.h>
 
@@ -68,19 +69,25 @@ auto bind_port(Acceptor& acceptor, Address& address) -> Result<void> try {
 
 }  // namespace
 
-auto Listener::open(const Address& wanted) -> Result<Listener> {
+auto Listener::open(const Address& wanted) -> Result<Listener> try {
   asio::io_context context;  // It never runs: Asio only finds the address and binds it.
   Acceptor acceptor{context};
   Listener listener{.address = wanted};
   PORTICO_TRY(wanted.socket_path.empty() ? bind_port(acceptor, listener.address) : bind_file(acceptor, listener));
   listener.socket = Descriptor{acceptor.release()};
+  fcntl(listener.socket.get(), F_SETFD, FD_CLOEXEC);
   return listener;
+} catch (const boost::system::system_error& error) {
+  return fail(Errc::unavailable, "cannot open a socket: {}", error.code().message());
 }
 
 auto Listener::accept() const -> std::expected<Socket, std::errc> {
-  Descriptor client{accept4(socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
-  if (!client) return std::unexpected{static_cast<std::errc>(errno)};
-  return Socket{std::move(client)};
+  while (true) {
+    Descriptor client{accept4(socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    if (client) return Socket{std::move(client)};
+    const bool has_left = errno == ECONNABORTED || errno == EPROTO;
+    if (!has_left) return std::unexpected{static_cast<std::errc>(errno)};
+  }
 }
 
 void Listener::stop_queueing() {

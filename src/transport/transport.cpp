@@ -7,8 +7,11 @@
 #include <future>
 #include <list>
 #include <memory>
+#include <new>
 #include <unordered_map>
 #include <utility>
+
+#include <absl/cleanup/cleanup.h>
 
 #include "base/log.h"
 #include "transport/connection.h"
@@ -126,15 +129,20 @@ class Transport::Impl {
 
   auto home() -> EventLoop& { return shards_.front().loop(); }
 
-  void accept(Port& port) {
-    Accepted last = Accepted::one;
-    for (int count = 0; count < most_accepted_per_turn && last == Accepted::one; ++count) last = accept_one(port);
+  // NOLINTNEXTLINE(bugprone-exception-escape): a server that cannot even rest must end, rather than go deaf.
+  void accept(Port& port) noexcept {
     const auto again = [this, &port] { accept(port); };
-    if (last == Accepted::cannot) {
-      port.pause.set(Clock::now() + accept_pause, again);
-    } else {
-      port.watch.when_readable(again);
+    try {
+      Accepted last = Accepted::one;
+      for (int count = 0; count < most_accepted_per_turn && last == Accepted::one; ++count) last = accept_one(port);
+      if (last != Accepted::cannot) {
+        port.watch.when_readable(again);
+        return;
+      }
+    } catch (const std::bad_alloc&) {
+      log::error("a connection was not taken for lack of memory");
     }
+    port.pause.set(Clock::now() + accept_pause, again);
   }
 
   auto accept_one(Port& port) -> Accepted {
@@ -156,11 +164,13 @@ class Transport::Impl {
     if (is_surplus) make_room("--max-connections is reached");
     Headcount& headcount = is_surplus ? surplus_ : admitted_;
     ++headcount;
+    absl::Cleanup uncount = [&headcount] { --headcount; };
     ++accepted_;
     shard.loop().post([&shard, socket = *std::move(socket),
                        services = is_surplus ? port.surplus_services : port.services,
                        tls = port.listener.address.tls.get(),
                        &headcount] mutable { shard.adopt(std::move(socket), *services, tls, headcount); });
+    std::move(uncount).Cancel();
     return Accepted::one;
   }
 

@@ -91,6 +91,22 @@ TEST(EventLoop, TimersRingInOrderUnlessMovedOrCancelled) {
   EXPECT_THAT(rung, ElementsAre(0, 1, 2));
 }
 
+TEST(EventLoop, ASocketThatIsReadyGoesBeforeATimerThatRangEarlier) {
+  const SocketPair sockets;
+  std::vector<char> order;
+  EventLoop loop;
+  EventLoop::Watch watch{loop, sockets.near.get()};
+  EventLoop::Timer timer{loop};
+  loop.post([&] {
+    watch.when_readable([&] { order.push_back('s'); });
+    timer.set(TimePoint{}, [&] { order.push_back('t'); });
+    std::this_thread::sleep_for(5ms);
+    sockets.send_from_far();
+  });
+  loop.finish();
+  EXPECT_THAT(order, ElementsAre('s', 't'));
+}
+
 TEST(EventLoop, AWatchThatEndsInATurnIsNotCalledLaterInIt) {
   const std::array<SocketPair, 2> sockets;
   std::array<std::unique_ptr<EventLoop::Watch>, 2> watches;
