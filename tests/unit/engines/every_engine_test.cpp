@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <format>
-#include <numeric>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -205,7 +204,7 @@ TEST_P(EveryEngine, SmallAndLargeTensorsTakeTurnsInOneReplica) {
   std::vector<std::pair<Tensor, std::vector<float>>> outputs;
   for (const std::int64_t rows : {128, 129, 129, 128, 128, 5000, 1, 5000}) {
     std::vector<float> values(2 * rows);
-    std::ranges::iota(values, static_cast<float>(outputs.size()));
+    for (auto next = static_cast<float>(outputs.size()); float& value : values) value = next++;
     const Tensor input = floats({rows, 2}, values);
     outputs.emplace_back(identity.first_output({input}), values);
     for (float& value : values) value *= 2;
