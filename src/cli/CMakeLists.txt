@@ -7,7 +7,9 @@ if(NOT PORTICO_SANITIZERS)
   find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
   find_path(TCMALLOC_INCLUDE_DIR gperftools/tcmalloc.h REQUIRED)
   target_include_directories(portico_allocator SYSTEM PRIVATE ${TCMALLOC_INCLUDE_DIR})
-  target_link_libraries(portico_allocator PRIVATE ${TCMALLOC_LIBRARY})
+  # With libc ahead of it, it takes over `new` and not `malloc`. A library that is loaded with RTLD_DEEPBIND, as TBB
+  # loads hwloc, would otherwise hand TCMalloc's blocks to libc's `free`.
+  target_link_libraries(portico_allocator PRIVATE -l:libc.so.6 ${TCMALLOC_LIBRARY})
   target_compile_definitions(portico_allocator PRIVATE PORTICO_USE_TCMALLOC)
 endif()
 

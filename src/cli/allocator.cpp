@@ -5,6 +5,8 @@
 #include <mutex>
 #include <stop_token>
 
+#include <malloc.h>
+
 #ifdef PORTICO_USE_TCMALLOC
 #include <gperftools/malloc_extension_c.h>
 #endif
@@ -15,6 +17,7 @@ void release_free_memory() {
 #ifdef PORTICO_USE_TCMALLOC
   MallocExtension_ReleaseFreeMemory();
 #endif
+  malloc_trim(0);
 }
 
 auto keep_releasing_free_memory() -> std::jthread {
