@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.29)
 project(Portico VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/Compiler.cmake)
+include(cmake/Profile.cmake)
 include(cmake/Targets.cmake)
 
 find_package(absl CONFIG REQUIRED)
@@ -44,6 +45,9 @@ add_subdirectory(src/server)
 add_subdirectory(src/tuning)
 add_subdirectory(src/cli)
 add_subdirectory(src/capi)
+
+# The way of a KServe request to ONNX Runtime and back.
+guide_by_profile(base tensor backend onnxruntime_engine serving pipeline transport metrics kserve)
 
 include(cmake/Install.cmake)
 

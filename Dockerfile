@@ -7,7 +7,7 @@ FROM python:3.12-slim-bookworm AS build
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/root/.cache \
-    ./dev package --only=archive --compression=0 \
+    ./dev package --pgo --only=archive --compression=0 \
     && mkdir /opt/portico \
     && tar -xf dist/portico-*.tar.gz -C /opt/portico --strip-components=1
 

@@ -12,7 +12,7 @@ import psutil
 from bench.rounds import CannotRunError
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ROOT / "build" / "bin"
+PROGRAMS = Path(os.environ.get("PORTICO_BUILD", ROOT / "build")) / "bin"
 CACHE = ROOT / "build" / "bench-cache"
 
 

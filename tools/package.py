@@ -1,8 +1,9 @@
-"""Packs what is built in build/ as a wheel and a relocatable archive."""
+"""Packs a build as a wheel and a relocatable archive."""
 
 import argparse
 import base64
 import hashlib
+import os
 import shutil
 import subprocess
 import tarfile
@@ -16,10 +17,11 @@ from tools.private_libraries import make_private
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / ".dev"
+BUILD = Path(os.environ.get("PORTICO_BUILD", ROOT / "build"))
 
 
 def install(component: str, prefix: Path) -> None:
-    command = ["cmake", "--install", str(ROOT / "build"), "--component", component, "--prefix", str(prefix), "--strip"]
+    command = ["cmake", "--install", str(BUILD), "--component", component, "--prefix", str(prefix), "--strip"]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
