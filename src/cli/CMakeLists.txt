@@ -24,4 +24,4 @@ add_executable(portico
   bench.cpp measure_flags.cpp measure_json.cpp measure_text.cpp subject.cpp terminal.cpp tune.cpp
   pull.cpp serve.cpp shared_flags.cpp)
 target_link_libraries(portico PRIVATE portico::allocator portico::client portico::server absl::log_globals absl::strings
-                                      portico::openapi portico::tuning Boost::json cli11 spdlog::spdlog)
+                                      absl::time portico::openapi portico::tuning Boost::json cli11 spdlog::spdlog)

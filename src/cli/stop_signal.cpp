@@ -1,9 +1,9 @@
 #include "cli/stop_signal.h"
 
-#include <chrono>
 #include <cstdlib>
 #include <ctime>
 
+#include <absl/time/time.h>
 #include <pthread.h>
 
 #include "base/log.h"
@@ -44,8 +44,7 @@ void StopSignal::watch(const std::stop_token& done, Duration patience) {
 /// 0 if none comes.
 auto StopSignal::await_signal(TimePoint deadline) const -> int {
   for (TimePoint now = Clock::now(); now < deadline; now = Clock::now()) {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline - now);
-    const timespec left{seconds.count(), std::chrono::nanoseconds{deadline - now - seconds}.count()};
+    const timespec left = absl::ToTimespec(absl::FromChrono(deadline - now));
     if (const int signal = sigtimedwait(&signals_, nullptr, &left); signal > 0) return signal;
   }
   return 0;

@@ -12,7 +12,7 @@ namespace portico {
 namespace {
 
 /// A `std::promise` that needs no allocation, and no system call if nobody waits yet.
-class Mailbox {
+class AnswerSlot {
  public:
   void put(Result<Response>&& answer) {
     const std::scoped_lock lock{mutex_};  // Held while notifying, since the waiter then destroys this.
@@ -35,12 +35,12 @@ class Mailbox {
 }  // namespace
 
 auto call_and_wait(const ModelVersion& model, Request request) -> Result<Response> {
-  Mailbox mailbox;
+  AnswerSlot slot;
   admit(model, {.request = std::move(request),
-                .sink = single_response([&mailbox](Result<Response>&& answer) { mailbox.put(std::move(answer)); }),
+                .sink = single_response([&slot](Result<Response>&& answer) { slot.put(std::move(answer)); }),
                 .meter = model.meter.get(),
                 .caller_waits = true});
-  return mailbox.take();
+  return slot.take();
 }
 
 }  // namespace portico

@@ -8,5 +8,5 @@ portico_library(transport
     intake.cpp keyring.cpp listener.cpp multipart.cpp pace.cpp request_ids.cpp router.cpp socket.cpp socket_file.cpp
     tls_context.cpp tls_session.cpp transport.cpp visit.cpp
   USES base
-  PRIVATE absl::strings Boost::headers ${NGHTTP2_LIBRARY} OpenSSL::SSL Threads::Threads ZLIB::ZLIB)
+  PRIVATE absl::strings absl::time Boost::headers ${NGHTTP2_LIBRARY} OpenSSL::SSL Threads::Threads ZLIB::ZLIB)
 target_link_libraries(portico_transport PUBLIC absl::inlined_vector)

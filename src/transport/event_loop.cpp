@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <new>
-#include <ranges>
 #include <system_error>
 #include <utility>
 
+#include <absl/time/time.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -39,12 +38,14 @@ void run_task(Task& task) try { task(); } catch (const std::bad_alloc&) {
 
 EventLoop::EventLoop()
     : epoll_{must(epoll_create1(EPOLL_CLOEXEC))},
-      doorbell_{must(eventfd(0, EFD_CLOEXEC))},
+      mail_{Descriptor{must(eventfd(0, EFD_CLOEXEC))}},
       alarm_{must(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC))} {
-  for (Descriptor* own : {&doorbell_, &alarm_}) {
-    epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = own}};  // On edges, so neither need be read.
-    must(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, own->get(), &event));
-  }
+  const auto listen = [this](int descriptor, void* source) {
+    epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = source}};  // On edges, so neither need be read.
+    must(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &event));
+  };
+  listen(mail_.descriptor(), &mail_);
+  listen(alarm_.get(), &alarm_);
   thread_ = std::thread{[this] { run(); }};
 }
 
@@ -53,13 +54,9 @@ auto EventLoop::is_current() const -> bool { return current == this; }
 void EventLoop::post(Task task) {
   if (is_current()) {
     deferred_.push_back(std::move(task));
-    return;
+  } else {
+    mail_.post(std::move(task));
   }
-  std::unique_lock lock{mutex_};
-  mail_.push_back(std::move(task));
-  const bool is_first = mail_.size() == 1;
-  lock.unlock();
-  if (is_first) eventfd_write(doorbell_.get(), 1);
 }
 
 void EventLoop::finish() {
@@ -81,27 +78,21 @@ void EventLoop::run() {
 
 /// Sockets go before timers, so that a request which came in time is not taken for silence.
 void EventLoop::handle(std::span<epoll_event> events) {
-  const auto came_from = [events](const Descriptor& own) {
-    return std::ranges::contains(events, &own, [](const epoll_event& event) -> const void* { return event.data.ptr; });
+  const auto came_from = [events](const void* source) {
+    return std::ranges::contains(events, source,
+                                 [](const epoll_event& event) -> const void* { return event.data.ptr; });
   };
-  const bool has_mail = came_from(doorbell_) || events.size() == most_events_per_turn;  // It may not have fitted.
-  const auto rang_at = came_from(alarm_) ? std::optional{Clock::now()} : std::nullopt;
+  const bool has_mail = came_from(&mail_) || events.size() == most_events_per_turn;  // It may not have fitted.
+  const auto rang_at = came_from(&alarm_) ? std::optional{Clock::now()} : std::nullopt;
 
   for (unhandled_ = events; !unhandled_.empty();) {
     const epoll_event event = unhandled_.front();
     unhandled_ = unhandled_.subspan(1);
     void* source = event.data.ptr;
-    if (source && source != &doorbell_ && source != &alarm_) static_cast<Watch*>(source)->on_ready(event.events);
+    if (source && source != &mail_ && source != &alarm_) static_cast<Watch*>(source)->on_ready(event.events);
   }
-  if (has_mail) take_mail();
+  if (has_mail) mail_.move_to(deferred_);  // Behind this thread's own, so that tasks run in the order of posting.
   if (rang_at) ring_timers(*rang_at);
-}
-
-/// It goes behind this thread's own tasks, so that tasks run in the order in which they were posted.
-void EventLoop::take_mail() {
-  const std::scoped_lock lock{mutex_};
-  deferred_.append_range(std::views::as_rvalue(mail_));
-  mail_.clear();
 }
 
 void EventLoop::ring_timers(TimePoint now) {
@@ -117,9 +108,8 @@ void EventLoop::ring_timers(TimePoint now) {
 void EventLoop::ring_by(TimePoint time) {
   if (time >= rings_at_) return;
   rings_at_ = time;
-  const auto since_start = std::max<std::chrono::nanoseconds>(time.time_since_epoch(), Duration{1});  // 0 disarms.
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_start);
-  const itimerspec setting{.it_value = {seconds.count(), (since_start - seconds).count()}};
+  const Duration since_start = std::max(time.time_since_epoch(), Duration{1});  // 0 disarms.
+  const itimerspec setting{.it_value = absl::ToTimespec(absl::FromChrono(since_start))};
   timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 

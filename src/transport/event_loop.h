@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <thread>
@@ -15,6 +14,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/mailbox.h"
 #include "transport/return_path.h"
 
 namespace portico::transport {
@@ -48,14 +48,13 @@ class EventLoop final : public Loop {
   void run();
   auto has_tasks() const -> bool { return !deferred_.empty() || !long_tasks_.empty(); }
   void handle(std::span<epoll_event> events);
-  void take_mail();
   void ring_timers(TimePoint now);
   void ring_by(TimePoint time);
   void end_turn();
 
   Descriptor epoll_;
-  Descriptor doorbell_;  // For mail.
-  Descriptor alarm_;     // For timers.
+  Mailbox mail_;      // From other threads.
+  Descriptor alarm_;  // For timers.
   Buffer scratch_ = Buffer::allocate(256UZ << 10);
 
   std::span<epoll_event> unhandled_;
@@ -66,9 +65,6 @@ class EventLoop final : public Loop {
   std::vector<Task> running_;
   std::deque<Task> long_tasks_;
   bool is_finishing_ = false;
-
-  std::mutex mutex_;
-  std::vector<Task> mail_;  // From other threads.
 
   std::thread thread_;
 };

@@ -8,7 +8,7 @@ add_custom_command(
 
 portico_library(python_engine
   SOURCES
-    channel.cpp details.cpp engine.cpp mailbox.cpp nested_calls.cpp open_calls.cpp output_log.cpp process.cpp
+    channel.cpp details.cpp engine.cpp nested_calls.cpp open_calls.cpp output_log.cpp process.cpp
     records.cpp supervisor.cpp worker.cpp ${worker_source}
   USES backend
   PRIVATE Boost::json Threads::Threads)

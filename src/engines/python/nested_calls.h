@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "backend/hosted.h"
+#include "base/mailbox.h"
 #include "engines/python/channel.h"
-#include "engines/python/mailbox.h"
 
 namespace portico::python {
 

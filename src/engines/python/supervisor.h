@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "backend/hosted.h"
-#include "engines/python/mailbox.h"
+#include "base/mailbox.h"
 
 namespace portico::python {
 

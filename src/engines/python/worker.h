@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "backend/hosted.h"
+#include "base/mailbox.h"
 #include "engines/python/channel.h"
-#include "engines/python/mailbox.h"
 #include "engines/python/nested_calls.h"
 #include "engines/python/open_calls.h"
 #include "engines/python/output_log.h"

@@ -1,13 +1,15 @@
-#include "engines/python/mailbox.h"
+#include "base/mailbox.h"
 
+#include <ranges>
 #include <utility>
 
 #include <sys/eventfd.h>
 
-namespace portico::python {
+namespace portico {
 
 auto Mailbox::open() -> Result<std::shared_ptr<Mailbox>> {
-  PORTICO_ASSIGN(Descriptor bell, Descriptor::checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "watch a worker"));
+  PORTICO_ASSIGN(Descriptor bell,
+                 Descriptor::checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make a descriptor to wake a thread"));
   return std::make_shared<Mailbox>(std::move(bell));
 }
 
@@ -23,10 +25,15 @@ void Mailbox::post(Task task) {
 void Mailbox::run_all() {
   eventfd_t rings = 0;
   eventfd_read(bell_.get(), &rings);
-  std::unique_lock lock{mutex_};
-  std::vector<Task> tasks = std::exchange(tasks_, {});
-  lock.unlock();
+  std::vector<Task> tasks;
+  move_to(tasks);
   for (Task& task : tasks) task();
+}
+
+void Mailbox::move_to(std::vector<Task>& tasks) {
+  const std::scoped_lock lock{mutex_};
+  tasks.append_range(std::views::as_rvalue(tasks_));
+  tasks_.clear();
 }
 
 void Mailbox::close() {
@@ -36,4 +43,4 @@ void Mailbox::close() {
   dropped.swap(tasks_);
 }
 
-}  // namespace portico::python
+}  // namespace portico
