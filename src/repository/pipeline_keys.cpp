@@ -262,7 +262,8 @@ constexpr auto pipeline_keys = std::to_array<Key<Scope>>({
 auto has_settings_of_one_model(const ModelSpec& spec) -> bool {
   const ModelSpec usual;
   return spec.engine != usual.engine || spec.python != usual.python || spec.device != usual.device ||
-         spec.precision != usual.precision || spec.batching != usual.batching || spec.edits != usual.edits;
+         spec.precision != usual.precision || spec.batching != usual.batching || spec.threads != usual.threads ||
+         spec.replicas != usual.replicas || spec.edits != usual.edits;
 }
 
 }  // namespace
@@ -274,8 +275,8 @@ auto read_pipeline(const Value& value, const PipelineContext& context, ModelSpec
   }
   if (has_settings_of_one_model(spec)) {
     return value.problem(
-        "'engine', 'python', 'device', 'precision', 'batching' and an input's 'shape' do not apply to a pipeline as a "
-        "whole; move them to a step's 'settings', or to its model's own portico.yaml");
+        "'engine', 'python', 'device', 'precision', 'batching', 'threads', 'replicas' and an input's 'shape' do not "
+        "apply to a pipeline as a whole; move them to a step's 'settings', or to its model's own portico.yaml");
   }
   std::vector<fs::path> watched;
   Scope scope{context, watched};

@@ -58,6 +58,7 @@ FAULTS = {
     "no_outputs": ("inputs: [x]", ["'outputs' is missing"]),
     "not_yaml": ("inputs: [x", ["portico.yaml", "line"]),
 }
+SETTINGS_OF_ONE_MODEL = {"batching": "{max_batch_size: 4}", "threads": 2, "replicas": 2}
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,8 @@ def findings(tmp_path_factory):
     put_models(folder, "double", "add", "whole", "no_rows")
     for name, (body, _) in FAULTS.items():
         put_pipeline(folder / name, body)
-    put_pipeline(folder / "batched", calling("double"), "batching: {max_batch_size: 4}")
+    for key, value in SETTINGS_OF_ONE_MODEL.items():
+        put_pipeline(folder / key, calling("double"), f"{key}: {value}")
     return {entry["name"]: entry for entry in json.loads(run("inspect", "--json", folder).stdout)["models"]}
 
 
@@ -75,8 +77,9 @@ def test_a_fault_is_reported_at_load(findings, fault):
     assert_mentions(findings[fault]["error"], *FAULTS[fault][1])
 
 
-def test_settings_of_one_model_are_refused_beside_a_pipeline(findings):
-    assert_mentions(findings["batched"]["error"], "'batching'", "a step's 'settings'")
+@pytest.mark.parametrize("key", SETTINGS_OF_ONE_MODEL)
+def test_settings_of_one_model_are_refused_beside_a_pipeline(findings, key):
+    assert_mentions(findings[key]["error"], f"'{key}'", "a step's 'settings'")
 
 
 def ask(server, name="a_pipeline"):
