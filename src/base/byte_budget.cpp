@@ -39,10 +39,11 @@ auto Lease::grow(std::size_t bytes) -> Result<void> {
                 "the request needs more than the {} that the server may buffer; send less or raise --max-buffered-size",
                 describe_size(capacity));
   }
-  if (budget_->used_.fetch_add(bytes, std::memory_order_relaxed) > capacity - bytes) {
-    budget_->used_.fetch_sub(bytes, std::memory_order_relaxed);
-    return budget_->shortage("other requests fill");
-  }
+  // What does not fit is never added, even for a moment, in which it would crowd out others.
+  std::size_t used = budget_->used();
+  do {
+    if (used > capacity - bytes) return budget_->shortage("other requests fill");
+  } while (!budget_->used_.compare_exchange_weak(used, used + bytes, std::memory_order_relaxed));
   size_ += bytes;
   return {};
 }

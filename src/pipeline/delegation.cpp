@@ -78,6 +78,7 @@ void Delegation::act() {
       return fail(Errc::unavailable, "there is not enough memory for the answer; try again, or send less at once");
     }
   }();
+  let_go();
   const RunTimes times{job_.waiting_since, Clock::now()};
   if (outcome && job_.meter) job_.meter->count_run({&job_, 1}, times);
   job_.end(std::move(outcome), times);  // From here on the pipeline may be freed.

@@ -68,8 +68,11 @@ class Delegation : public std::enable_shared_from_this<Delegation> {
   /// Gets every answer, also after a failure, and may make more calls.
   virtual auto take(std::size_t tag, Result<Response> response) -> Result<void> = 0;
 
-  /// Called last, unless something has failed.
+  /// Called after the last answer, unless something has failed.
   virtual auto conclude() -> Result<Response> = 0;
+
+  /// Drops the tensors that it has kept, so that their room is free before the job ends.
+  virtual void let_go() = 0;
 
   auto cancellation_of(const Call& call) -> std::stop_token;
   void receive(Answer answer);

@@ -127,9 +127,12 @@ class ItemRun final : public Delegation {
       PORTICO_ASSIGN(Tensor all, gather(spec, results, loop_.budget));
       response.outputs.push_back({output.name, std::move(all)});
     }
+    return response;
+  }
+
+  void let_go() override {
     results_ = {};
     held_.force(0);
-    return response;
   }
 
   auto port_of(const WantedOutput& output) const -> std::size_t {

@@ -77,6 +77,8 @@ class GraphRun final : public Delegation {
     return response;
   }
 
+  void let_go() override { values_.clear(); }
+
   static auto blame(const Graph::Step& step, const Error& error) -> Failure {
     return Failure{error.within("step " + quote(step.name))};
   }

@@ -66,6 +66,9 @@ class Findings {
     return response;
   }
 
+  /// Call it before the request ends.
+  void give_back_room() { lease_.force(0); }
+
  private:
   auto label_of(std::size_t index) const -> std::string_view {
     return index < plan_->labels.size() ? plan_->labels[index] : std::string_view{};
@@ -104,6 +107,7 @@ class DetectingSink final : public Sink {
 
   void complete(Result<void> outcome) override {
     pictures_.reset();
+    findings_.give_back_room();
     next_->complete(std::move(outcome ? added_ : outcome));
   }
 
@@ -139,6 +143,7 @@ void run_next_picture(std::unique_ptr<InTurn> turn) {
       return;
     }
     turn->rest = {};
+    turn->findings.give_back_room();
     if (added) {
       turn->job.end(turn->findings.answer(*std::move(response)), {turn->start, Clock::now()});
     } else {

@@ -244,6 +244,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     Lease lease{budget_};
     auto inputs = join(jobs, lease);
     if (!inputs) {
+      lease.force(0);
       conclude(jobs, Failure{inputs.error()}, has_turn);
       return;
     }
@@ -260,6 +261,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     model_.submit(std::move(request),
                   single_response([self = shared_from_this(), jobs = std::move(jobs), lease = std::move(lease),
                                    has_turn](Result<Response> response) mutable {
+                    lease.force(0);
                     self->conclude(jobs, std::move(response), has_turn);
                   }));
   }

@@ -99,13 +99,19 @@ class SplitJob : public std::enable_shared_from_this<SplitJob> {
   }
 
   void finish() {
+    auto outcome = outcome_.transform([this] { return take_response(); });
+    outputs_.clear();
+    job_.end(std::move(outcome), {started_, Clock::now()});
+  }
+
+  auto take_response() -> Response {
     Response response;
     for (auto& [spec, row_size, lease, data] : outputs_) {
       Tensor tensor{spec->type, *spec->shape, std::move(data).freeze()};
       tensor.shape.front() = std::ssize(rows_);
       response.outputs.push_back({spec->name, with_lease(std::move(tensor), std::move(lease))});
     }
-    job_.end(outcome_.transform([&] { return std::move(response); }), {started_, Clock::now()});
+    return response;
   }
 
   Job job_;

@@ -38,15 +38,18 @@ auto single_response(OnAnswer on_answer) -> std::unique_ptr<Sink> {
 }
 
 /// The same, for an `on_answer` that only encodes and sends. If that runs out of memory, it is called again to say so.
+/// The request's `lease` is given back first, since the client's next request may come before this thread goes on.
 template <class OnAnswer>
-auto single_reply(OnAnswer on_answer) -> std::unique_ptr<Sink> {
-  return single_response([on_answer = std::move(on_answer)](Result<Response>&& answer) mutable {
-    try {
-      on_answer(std::move(answer));
-    } catch (const std::bad_alloc&) {
-      on_answer(Result<Response>{no_memory()});
-    }
-  });
+auto single_reply(Lease lease, OnAnswer on_answer) -> std::unique_ptr<Sink> {
+  return single_response(
+      [lease = std::move(lease), on_answer = std::move(on_answer)](Result<Response>&& answer) mutable {
+        lease.force(0);
+        try {
+          on_answer(std::move(answer));
+        } catch (const std::bad_alloc&) {
+          on_answer(Result<Response>{no_memory()});
+        }
+      });
 }
 
 }  // namespace portico

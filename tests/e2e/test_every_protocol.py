@@ -8,6 +8,7 @@ import pytest
 from harness import KIB, assert_mentions, kserve_forms, mindspore, tfserving
 from harness.clients import RefusedError, Status
 from harness.pictures import assert_within_2_levels, encode, files, photograph, stretched
+from harness.scheduling import workers_last
 from harness.tensors import DTYPES, INTEGERS, Input, as_inputs, assert_same, noise
 
 FORMS = kserve_forms.FORMS | tfserving.FORMS | mindspore.FORMS
@@ -186,3 +187,33 @@ class TestBadInput:
         assert_refused(Status.TOO_LARGE, ["64 KiB", "--max-request-size"], infer, "identity_FP32", too_large, LIMITS)
         x = noise(1, KIB)
         assert_same(infer("identity_FP32", {"x": x}, LIMITS), {"y": x})
+
+
+@forms()
+def test_a_request_gives_back_its_room_before_its_reply_leaves(form, models):
+    """The sizes grow until one is too large, so the last that fit would not fit twice."""
+    model = "identity_FP32"
+    with (
+        form.start(models[model], "--max-buffered-size=256KiB") as server,
+        closing(form(server)) as client,
+        workers_last(server),
+    ):
+
+        def refusal_of(x):
+            try:
+                client.infer(model, [x], OUTPUTS[model])
+            except RefusedError as refusal:
+                return refusal.message
+            return ""
+
+        for count in np.geomspace(2 * KIB, 64 * KIB, 16, dtype=int).tolist():
+            good = Input("x", noise(1, count))
+            bad = Input("x", good.values, [1, count - 1]) if form.describes_tensors else Input("x", good.values > 0)
+            if message := refusal_of(good):
+                break
+            fitting = good
+            assert not refusal_of(good)
+            assert_mentions(refusal_of(bad), "'x'" if form.has_names else "input", "expected")
+            assert not refusal_of(good)
+        assert_mentions(message, "--max-buffered-size")
+        assert not refusal_of(fitting)

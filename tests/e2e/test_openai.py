@@ -10,6 +10,7 @@ import pytest
 from harness import PATIENCE, assert_mentions, text_models
 from harness.environments import interpreter
 from harness.program import Server, environment
+from harness.scheduling import workers_last
 from harness.text_models import MAX_LENGTH, SIZE, original_tokens, unbatched
 
 TEXTS = ["the cat sleeps", "", "a dog " * 100, 'caf\u00e9 \U0001f600 \u732b "quoted"\n', "hello world"]
@@ -269,3 +270,15 @@ def test_a_key_reaches_only_its_own_models(root, tmp_path):
             api.embeddings.create(model=None, input="x")
         with pytest.raises(openai.AuthenticationError):
             api.with_options(api_key="another").embeddings.create(model="unit", input="x")
+
+
+def test_a_request_gives_back_its_room_before_its_reply_leaves(root):
+    with (
+        Server(root / "unit", "--max-buffered-size=256KiB") as server,
+        openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0, timeout=PATIENCE) as api,
+        workers_last(server),
+    ):
+        for _ in range(3):
+            with pytest.raises(openai.BadRequestError, match="dimensions"):
+                api.embeddings.create(model="unit", input="cat", dimensions=0, user="u" * 200_000)
+            assert len(api.embeddings.create(model="unit", input="cat" + " " * 100_000).data) == 1

@@ -68,6 +68,7 @@ class StreamSink final : public Sink {
   }
 
   void complete(Result<void> outcome) override {
+    lease_.force(0);
     form_.is_silent = !last_ && !form_.wants_empty_final;
     pass_on(std::move(outcome).transform([this] { return std::move(last_).value_or(Response{}); }));
   }

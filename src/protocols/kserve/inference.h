@@ -123,18 +123,17 @@ void submit_filled(Inference& inference, Lease lease, OnReply on_reply) {
     return;
   }
   const ModelHandle model = inference.model;
-  model->submit(
-      std::move(inference.request),
-      single_reply([model = std::move(inference.model), form = std::move(inference.form), lease = std::move(lease),
-                    on_reply = std::move(on_reply)](Result<Response> answer) mutable {
-        on_reply(*model, form, shape_reply(std::move(answer), *model, form));
-      }));
+  model->submit(std::move(inference.request),
+                single_reply(std::move(lease), [model = std::move(inference.model), form = std::move(inference.form),
+                                                on_reply = std::move(on_reply)](Result<Response> answer) mutable {
+                  on_reply(*model, form, shape_reply(std::move(answer), *model, form));
+                }));
 }
 
 }  // namespace detail
 
-/// Uses up the inference, holding `lease` until `on_reply(model, form, Result<Response>)` has been called. That may
-/// not happen if it is cancelled. If the form takes a stream, responses that are not the last may come before.
+/// Uses up the inference, holding `lease` until `on_reply(model, form, Result<Response>)` is called. That may not
+/// happen if it is cancelled. If the form takes a stream, responses that are not the last may come before.
 /// `caller_loop` must be set if this is an I/O thread.
 template <class OnReply>
 void submit(Inference& inference, Lease lease, Executor& workers, OnReply on_reply) {
@@ -151,6 +150,7 @@ void submit(Inference& inference, Lease lease, Executor& workers, OnReply on_rep
     if (inference.request.cancellation.stop_requested()) return;
     if (const auto filled = detail::open_windows(inference, lease); !filled) {
       const ModelVersion& model = *inference.model;
+      lease.force(0);
       on_reply(model, inference.form,
                Result<Response>{Failure{refusal(model, filled.error(), inference.request.arrival)}});
       return;

@@ -156,21 +156,24 @@ auto with_answers(ByteQueue reply, const ModelVersion& model, std::span<Instance
 
 void predict(const Services& services, Payload message, GrpcCall grpc, Arrival arrival, Executor* loop) {
   ByteQueue reply = wire::begin_message();
+  const auto refuse = [&](Lease& lease, Code code, const Error& error) {
+    lease.force(0);
+    if (error.code == Errc::permission_denied) {
+      grpc.finish(Failure{error});
+    } else {
+      grpc.reply(with_error(std::move(reply), code, error));
+    }
+  };
   const auto target = read_target(message.bytes, reply);
   if (!target) {
-    grpc.reply(with_error(std::move(reply), code_of(target.error()), target.error()));
+    refuse(message.lease, code_of(target.error()), target.error());
     return;
   }
   const std::string version = target->version == 0 ? std::string{} : std::to_string(target->version);
   auto method = Method::find(services.catalog_for(grpc.caller()), target->servable, version, target->method);
-  if (!method && method.error().code == Errc::permission_denied) {
-    grpc.finish(Failure{method.error()});
-    return;
-  }
   if (!method) {
     const Error& error = method.error();
-    const Code code = error.code == Errc::unavailable ? Code::servable_unavailable : code_of(error);
-    grpc.reply(with_error(std::move(reply), code, error));
+    refuse(message.lease, error.code == Errc::unavailable ? Code::servable_unavailable : code_of(error), error);
     return;
   }
 
@@ -181,11 +184,11 @@ void predict(const Services& services, Payload message, GrpcCall grpc, Arrival a
             std::string{grpc.caller().request_id()},
             arrival};
   if (const auto read = read_instances(message.bytes, call); !read) {
-    grpc.reply(
-        with_error(std::move(reply), code_of(read.error()), refusal(call.method.model(), read.error(), arrival)));
+    refuse(call.lease, code_of(read.error()), refusal(call.method.model(), read.error(), arrival));
     return;
   }
   run(std::move(call), loop, services, [grpc = std::move(grpc), reply = std::move(reply)](Call& done) mutable {
+    done.lease.force(0);
     grpc.reply(with_answers(std::move(reply), done.method.model(), std::span{done.instances}));
   });
 }

@@ -23,15 +23,16 @@ void want_all_outputs(Request& request, const Signature& signature);
 /// Fails if the model left out an output, other than at the end.
 auto with_outputs_in_place(Result<Response> answer, const ModelVersion& model) -> Result<Response>;
 
-/// Holds the model and `lease` until `on_answer(model, Result<Response>)` has been called.
+/// Holds the model and `lease` until `on_answer(model, Result<Response>)` is called.
 template <class OnAnswer>
 void submit_positional(ModelHandle model, Request request, Lease lease, OnAnswer on_answer) {
   want_all_outputs(request, model->default_signature());
   const ModelHandle pinned = model;
-  pinned->submit(std::move(request), single_reply([model = std::move(model), lease = std::move(lease),
-                                                   on_answer = std::move(on_answer)](Result<Response> answer) {
-                   on_answer(*model, with_outputs_in_place(std::move(answer), *model));
-                 }));
+  pinned->submit(std::move(request),
+                 single_reply(std::move(lease),
+                              [model = std::move(model), on_answer = std::move(on_answer)](Result<Response> answer) {
+                                on_answer(*model, with_outputs_in_place(std::move(answer), *model));
+                              }));
 }
 
 }  // namespace portico::mindspore

@@ -95,13 +95,14 @@ auto encode(const Response& response) -> Result<ByteQueue> {
 
 void predict(const Services& services, Payload message, GrpcCall call, Arrival arrival, Executor* loop) {
   auto model = find_only_model(services.catalog_for(call.caller()));
-  if (!model) {
-    call.finish(Failure{std::move(model).error()});
-    return;
-  }
-  auto inputs = decode(message, (*model)->default_signature());
+  auto inputs = model.and_then([&](const ModelHandle& found) {
+    return decode(message, found->default_signature()).transform_error([&](const Error& error) {
+      return refusal(*found, error, arrival);
+    });
+  });
   if (!inputs) {
-    call.finish(Failure{refusal(**model, inputs.error(), arrival)});
+    message.lease.force(0);
+    call.finish(Failure{std::move(inputs).error()});
     return;
   }
   Request request{.inputs = *std::move(inputs),

@@ -100,18 +100,19 @@ auto encode(const Response& response, Form form) -> HttpResponse {
 }
 
 void predict(const Services& services, Payload body, HttpResponder responder, Arrival arrival, Executor* loop) {
-  auto model = find_only_model(services.catalog_for(responder.caller()));
-  if (!model) {
-    responder.respond(error_reply(error_key, model.error()));
-    return;
-  }
   Request request{.cancellation = responder.cancellation(),
                   .id = std::string{responder.caller().request_id()},
                   .caller_loop = loop,
                   .arrival = arrival};
-  const auto form = decode(body, (*model)->default_signature(), request.inputs);
+  auto model = find_only_model(services.catalog_for(responder.caller()));
+  const auto form = model.and_then([&](const ModelHandle& found) {
+    return decode(body, found->default_signature(), request.inputs).transform_error([&](const Error& error) {
+      return refusal(*found, error, arrival);
+    });
+  });
   if (!form) {
-    responder.respond(error_reply(error_key, refusal(**model, form.error(), arrival)));
+    body.lease.force(0);
+    responder.respond(error_reply(error_key, form.error()));
     return;
   }
   submit_positional(

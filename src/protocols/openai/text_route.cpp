@@ -84,13 +84,12 @@ auto decode_and_submit(const CatalogView& catalog, const TextRoute& route, Paylo
   if (const auto filled = call->fill(request, *model); !filled) {
     return Failure{refusal(*model, filled.error(), request.arrival)};
   }
-  auto respond = [model, responder = std::move(responder), call = std::move(call),
-                  lease = std::move(body.lease)](const Result<Response>& answer) {
+  auto respond = [model, responder = std::move(responder), call = std::move(call)](const Result<Response>& answer) {
     auto reply = answer.and_then([&](const Response& response) { return write_reply(*call, *model, response); });
     responder.respond(reply ? transport::HttpResponse{.body = ByteQueue{*std::move(reply)}}
                             : error_reply(about_model(model->spec.name, reply.error())));
   };
-  model->submit(std::move(request), single_reply(std::move(respond)));
+  model->submit(std::move(request), single_reply(std::move(body.lease), std::move(respond)));
   return {};
 }
 
@@ -104,7 +103,9 @@ void answer(const ServingApi& api, const TextRoute& route, Payload body, const H
       api, {.size = size}, responder,
       [&api, &route, body = std::move(body), request = std::move(request)](HttpResponder own, Executor*) mutable {
         const auto submitted = decode_and_submit(api.catalog_for(own.caller()), route, body, std::move(request), own);
-        if (!submitted) own.respond(error_reply(submitted.error()));
+        if (submitted) return;
+        body.lease.force(0);
+        own.respond(error_reply(submitted.error()));
       });
 }
 

@@ -168,7 +168,10 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival
 /// What decodes the message, wherever that is to happen.
 auto decoder_of(const Services& services, Payload message, Arrival arrival) {
   return [&services, arrival, message = std::move(message)](GrpcCall call, Executor* loop) mutable {
-    if (const auto submitted = predict(services, message, call, arrival, loop); !submitted) call.finish(submitted);
+    if (const auto submitted = predict(services, message, call, arrival, loop); !submitted) {
+      message.lease.force(0);
+      call.finish(submitted);
+    }
   };
 }
 

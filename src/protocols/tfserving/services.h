@@ -63,15 +63,16 @@ struct Prediction {
   /// `name` is as clients write it.
   auto choose_signature(std::string_view name) -> Result<void>;
 
-  /// Holds `lease` until `on_answer(model, Result<Response>)` has been called.
+  /// Holds `lease` until `on_answer(model, Result<Response>)` is called.
   template <class OnAnswer>
   void submit(Lease lease, OnAnswer on_answer) && {
     const ModelHandle pinned = model;
-    pinned->submit(std::move(request), single_reply([own = std::move(model), lease = std::move(lease),
-                                                     on_answer = std::move(on_answer)](Result<Response> answer) {
-                     if (!answer) answer = Failure{about_model(own->spec.name, answer.error())};
-                     on_answer(*own, answer);
-                   }));
+    pinned->submit(std::move(request),
+                   single_reply(std::move(lease),
+                                [own = std::move(model), on_answer = std::move(on_answer)](Result<Response> answer) {
+                                  if (!answer) answer = Failure{about_model(own->spec.name, answer.error())};
+                                  on_answer(*own, answer);
+                                }));
   }
 };
 

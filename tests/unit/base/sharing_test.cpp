@@ -10,6 +10,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/byte_budget.h"
 #include "base/read_mostly_mutex.h"
 #include "base/spares.h"
 #include "base/worker_pool.h"
@@ -21,6 +22,19 @@ namespace {
 void on_many_threads(const auto& work) {
   std::vector<std::jthread> threads(80);
   for (std::jthread& thread : threads) thread = std::jthread{work};
+}
+
+TEST(ByteBudget, ALeaseThatIsRefusedCrowdsOutNoOther) {
+  ByteBudget budget{1000};
+  Lease held{budget};
+  held.force(500);
+  std::atomic<int> wrong = 0;
+  on_many_threads([&] {
+    for (int round = 0; round < 200; ++round) {
+      if (Lease{budget}.grow(600) || !Lease{budget}.grow(1)) ++wrong;
+    }
+  });
+  EXPECT_EQ(wrong, 0);
 }
 
 TEST(ReadMostlyMutex, NoReaderSeesHalfAWrite) {

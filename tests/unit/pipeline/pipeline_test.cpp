@@ -89,8 +89,10 @@ class Pipeline : public ::testing::Test {
   void start(PipelineSpec spec) { model = must(load({.pipelines = {{"", shared(std::move(spec))}}})); }
 
   void submit(Request request) {
-    model->submit(std::move(request),
-                  single_response([this](Result<Response>&& answer) { answers.push_back(std::move(answer)); }));
+    model->submit(std::move(request), single_response([this](Result<Response>&& answer) {
+                    answers.push_back(std::move(answer));
+                    held_at_answer = budget.used();
+                  }));
   }
 
   ManualExecutor workers;
@@ -101,6 +103,7 @@ class Pipeline : public ::testing::Test {
   int parts_loaded = 0;
   ModelHandle model;
   std::vector<Result<Response>> answers;
+  std::size_t held_at_answer = 0;
 };
 
 TEST_F(Pipeline, IndependentStepsRunSideBySideAndNoTensorIsCopied) {
@@ -146,6 +149,16 @@ TEST_F(Pipeline, AFailedItemCancelsTheOthers) {
   while (!echo->jobs.empty()) ASSERT_TRUE(echo->take().end_if_abandoned(Clock::now()));
   ASSERT_EQ(answers.size(), 1);
   EXPECT_EQ(answers[0].error().message, "step 'a': item 0: it broke");
+}
+
+TEST_F(Pipeline, AFailureIsToldOnlyOnceItsRoomIsFree) {
+  start(graph({step("a", "", true), step("b", "a", true)}, {"a", "b"}));
+  submit(rows(2));
+  for (int call = 0; call < 3; ++call) echo->answer();
+  ASSERT_GT(budget.used(), 0);
+  echo->take().refuse({Errc::internal, "it broke"});
+  ASSERT_EQ(answers.size(), 1);
+  EXPECT_EQ(held_at_answer, 0);
 }
 
 TEST_F(Pipeline, OneItemIsNotCopied) {
