@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "capi/error.h"
 #include "capi/types.h"
+#include "serving/leased_tensor.h"
 #include "tensor/strings.h"
 
 using namespace portico;
@@ -16,6 +17,7 @@ portico_tensor::portico_tensor(NamedTensor&& output) : NamedTensor{std::move(out
 }
 
 portico_response::portico_response(std::int64_t answering_version, Response&& response) : version{answering_version} {
+  drop_leases(response.outputs);
   outputs.reserve(response.outputs.size());
   for (NamedTensor& output : response.outputs) outputs.emplace_back(std::move(output));
 }

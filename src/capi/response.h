@@ -15,7 +15,7 @@ struct portico_tensor : portico::NamedTensor {
   std::vector<std::string_view> strings;  ///< Its elements, if they vary in size.
 };
 
-/// It may outlive its server, since a model's outputs own plain memory: they hold no model and no lease.
+/// It may outlive its server, since its outputs own plain memory: they hold no model, and it drops their leases.
 struct portico_response {
   portico_response(std::int64_t answering_version, portico::Response&& response);
 

@@ -131,7 +131,7 @@ class ItemRun final : public Delegation {
   }
 
   void let_go() override {
-    results_ = {};
+    results_ = std::vector<Tensor>{};
     held_.force(0);
   }
 

@@ -38,18 +38,19 @@ auto queue_for_decoding(const ServingApi& api, const Caller& caller, Undecoded r
                         Task task) -> Result<void>;
 
 /// Calls `decode(client, nullptr)` on a worker, unless the client leaves first or is refused.
-/// `Client` is what answers an HTTP request or a gRPC call.
+/// `Client` is what answers an HTTP request or a gRPC call. If `decode` refuses the request, it gives back its lease
+/// first, as `single_reply` does.
 template <class Client, class Decode>
 void decode_on_worker(const ServingApi& api, Undecoded request, const Client& client, Decode decode) {
-  const Result<void> queued = queue_for_decoding(api, client.caller(), request, client.cancellation(),
-                                                 [client, decode = std::move(decode)] mutable {
-                                                   try {
-                                                     if (!client.cancellation().stop_requested())
-                                                       decode(client, nullptr);
-                                                   } catch (const std::bad_alloc&) {
-                                                     client.refuse(no_memory().error());
-                                                   }
-                                                 });
+  const Result<void> queued = queue_for_decoding(
+      api, client.caller(), request, client.cancellation(), [client, decode = std::move(decode)] mutable {
+        try {
+          Decode own = std::move(decode);  // So that it is gone before the refusal leaves.
+          if (!client.cancellation().stop_requested()) own(client, nullptr);
+        } catch (const std::bad_alloc&) {
+          client.refuse(no_memory().error());
+        }
+      });
   if (!queued) client.refuse(queued.error());
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <memory>
-#include <utility>
+#include <span>
 
 #include "base/byte_budget.h"
 #include "tensor/tensor.h"
@@ -9,11 +8,10 @@
 namespace portico {
 
 /// Counts the tensor against the budget for as long as its data lives.
-inline auto with_lease(Tensor tensor, Lease lease) -> Tensor {
-  lease.force(tensor.data.view.size());
-  tensor.data.owner =
-      std::make_shared<std::pair<std::shared_ptr<const void>, Lease>>(std::move(tensor.data.owner), std::move(lease));
-  return tensor;
-}
+auto with_lease(Tensor tensor, Lease lease) -> Tensor;
+
+/// Undoes that, for outputs that leave: the transport counts a reply itself, and an embedding host may keep one for
+/// longer than the server lives.
+void drop_leases(std::span<NamedTensor> tensors);
 
 }  // namespace portico

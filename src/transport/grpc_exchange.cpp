@@ -149,9 +149,10 @@ class GrpcExchange final : public Exchange, private GrpcReceiver {
     const Services& services = stream_.services();
     const auto path = stream_.path_to(*this);
     const Lane::Claim claim{"gRPC, compressed", compressed.bytes.view.size(), path.gone()};
-    return services.workers.try_post(claim, [&services, compressed = std::move(compressed), path] {
+    return services.workers.try_post(claim, [&services, compressed = std::move(compressed), path] mutable {
       if (path.gone().stop_requested()) return;
-      path.post([message = decompress(compressed.bytes.view, Intake{services})](GrpcExchange& self) mutable {
+      auto message = decompress(Payload{std::move(compressed)}.bytes.view, Intake{services});
+      path.post([message = std::move(message)](GrpcExchange& self) mutable {
         self.decompressing_ = false;
         self.finish_if_failed(message.transform([&](Payload& plain) { self.reader_->on_message(std::move(plain)); }));
         self.resume();

@@ -87,8 +87,8 @@ void HttpUpload::dispatch(ReturnPath<HttpReceiver> path) && {
   const Lane::Claim claim{line, body_.size(), path.gone()};
   const auto queued = workers.try_post(claim, [upload = std::move(*this), path = std::move(path)] mutable {
     if (path.gone().stop_requested()) return;
-    const Payload compressed = std::move(upload.body_).take();
-    auto body = decompress(compressed.bytes.view, Intake{*upload.services_, upload.binary_offset()});
+    auto body =
+        decompress(std::move(upload.body_).take().bytes.view, Intake{*upload.services_, upload.binary_offset()});
     path.post([upload = std::move(upload), body = std::move(body), path](HttpReceiver&) mutable {
       upload.call_handler(std::move(body), std::move(path));
     });

@@ -14,7 +14,6 @@ from harness.environments import interpreter
 from harness.mindspore import InstancesGrpc, InstancesRest, b64, run_real_client
 from harness.mindspore_messages import outputs_of
 from harness.pictures import assert_within_2_levels, encode, photograph, stretched
-from harness.scheduling import workers_last
 from harness.program import Server, run
 
 PREAMBLE = "import numpy as np\nfrom mindspore_serving.server import register\n"
@@ -309,11 +308,7 @@ def echo(x):
 
 def test_errors_and_text_of_many_instances_count_against_the_budget(tmp_path):
     folder = write_servable(tmp_path / "swelling", SWELLING)
-    with (
-        Server(folder, PYTHON, "--max-buffered-size=1MiB") as server,
-        closing(InstancesRest(server)) as client,
-        workers_last(server),
-    ):
+    with Server(folder, PYTHON, "--max-buffered-size=1MiB") as server, closing(InstancesRest(server)) as client:
         empty_rows = {"x": b64(b"", type="fp32", shape=[10_000, 0])}
         for method, x in [("echo", empty_rows), ("fail", {"x": 1})]:
             assert "--max-buffered-size" in client.predict("swelling", method, [x] * 600).get("error_msg", "")

@@ -169,6 +169,7 @@ void detail::submit_to_streaming_model(Inference& inference, Lease lease, OnEach
   if (!inference.form.takes_stream) {
     const Error error{Errc::unsupported,
                       "it is decoupled: it streams its responses; call it over gRPC's ModelStreamInfer"};
+    lease.force(0);
     on_reply(*model, inference.form, Failure{refusal(*model, error, inference.request.arrival)});
     return;
   }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "serving/leased_tensor.h"
 #include "serving/pipeline_spec.h"
 #include "serving/single_response.h"
 
@@ -78,6 +79,7 @@ class Run : public std::enable_shared_from_this<Run> {
 
   auto outputs_of(Result<Response> answer, const Fit& fit) const -> Instance {
     PORTICO_ASSIGN(Response response, std::move(answer));
+    drop_leases(response.outputs);
     call_.method.fit_outputs(response.outputs, fit);
     return std::move(response.outputs);
   }

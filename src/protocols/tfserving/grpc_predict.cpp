@@ -1,5 +1,6 @@
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -175,8 +176,9 @@ auto decoder_of(const Services& services, Payload message, Arrival arrival) {
   };
 }
 
-auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop)
-    -> Result<void> {
+/// Gives nothing if the message has gone to a worker instead.
+auto decode_here(const Services& services, Payload& message, const GrpcCall& call, Arrival arrival, Executor* loop)
+    -> Result<std::optional<Prediction>> {
   WireRequest request{message};
   PORTICO_TRY(request.parse());
   Prediction prediction{
@@ -189,19 +191,25 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival
   if (size && loop && *size > largest_filled_on_loop) {
     const Undecoded undecoded{prediction.model->spec.name, message.bytes.view.size(), arrival};
     decode_on_worker(services, undecoded, call, decoder_of(services, std::move(message), arrival));
-    return {};
+    return std::nullopt;
   }
   const auto decoded = size.and_then([&](std::size_t bytes) { return message.lease.grow(bytes); }).and_then([&] {
     return decode(request, message.bytes, prediction);
   });
   if (!decoded) return Failure{refusal(*prediction.model, decoded.error(), arrival)};
+  return prediction;
+}
 
-  auto reply = [call = std::move(call), signature = prediction.request.signature,
+auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival arrival, Executor* loop)
+    -> Result<void> {
+  PORTICO_ASSIGN(auto prediction, decode_here(services, message, call, arrival, loop));
+  if (!prediction) return {};
+  auto reply = [call = std::move(call), signature = prediction->request.signature,
                 is_raw = services.options.replies_in_tensor_content](const ModelVersion& model,
                                                                      const Result<Response>& answer) {
     call.reply(answer.and_then([&](const Response& response) { return encode(model, signature, response, is_raw); }));
   };
-  std::move(prediction).submit(std::move(message.lease), std::move(reply));
+  std::move(*prediction).submit(std::move(message.lease), std::move(reply));
   return {};
 }
 

@@ -21,13 +21,13 @@ def workers_last(server):
     pid = server.process.pid
     for thread in threads_of(pid):
         with suppress(FileNotFoundError, ProcessLookupError):
-            if Path(f"/proc/{pid}/task/{thread}/comm").read_text().strip() in ("portico-worker", "portico-python"):
+            if Path(f"/proc/{pid}/task/{thread}/comm").read_text().strip() == "portico-worker":
                 os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
     cpus = os.sched_getaffinity(0)
-    for process in (pid, os.getpid()):
-        confine(process, {min(cpus)})
+    confine(pid, {min(cpus)})
     try:
+        confine(os.getpid(), {min(cpus)})
         yield
     finally:
-        for process in (pid, os.getpid()):
-            confine(process, cpus)
+        confine(os.getpid(), cpus)
+        confine(pid, cpus)

@@ -140,6 +140,18 @@ TEST_P(OnEachEngine, LeavesWhatItGaveValidAfterTheServerIsFreed) {
   EXPECT_EQ(bytes_of(output_of(infer(serving("same_picture").get(), request.get()), "y")), pixels);
 }
 
+TEST(Inference, APipelinesResponsesTakeNoneOfTheServersRoomAndOutliveIt) {
+  constexpr std::int64_t rows = 1000;
+  auto server = serve({generated("best_two")}, {{"max-buffered-size", 256 << 10}});
+  const auto request = request_for("best_two");
+  const Floats scores(rows * 3, 0.25F);
+  set_floats(request.get(), "x", {rows, 3}, scores);
+  std::vector<Handle<portico_response>> kept(100);
+  for (auto& response : kept) response = infer(server.get(), request.get());
+  server.reset();
+  EXPECT_EQ(floats_of(kept.back()), Floats(rows * 2, 0.25F));
+}
+
 TEST(Inference, GivesTheExportersAnswerForOtherFormats) {
   for (const char* file : {"model.xml", "saved_model", "model.tflite"}) {
     const auto server = serve({"m=" + committed("tests/models/exported/"s + file)});

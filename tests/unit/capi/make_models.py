@@ -1,4 +1,4 @@
-"""Writes the C API tests' models to a folder, each as NAME/1/model.onnx, and a config.json that lists some of them."""
+"""Writes the C API tests' models to a folder, each as NAME/1/model.onnx, a pipeline, and a config.json."""
 
 import json
 import sys
@@ -22,5 +22,12 @@ folder = Path(sys.argv[1])
 for name, model in MODELS.items():
     (folder / name / "1").mkdir(parents=True, exist_ok=True)
     onnx.save(model, folder / name / "1" / "model.onnx")
+(folder / "best_two").mkdir(exist_ok=True)
+(folder / "best_two/portico.yaml").write_text("""pipeline:
+  inputs: [x]
+  steps:
+    best: {builtin: top_k, inputs: x, options: {k: 2}}
+  outputs: {y: best.scores}
+""")
 listed = [{"config": {"name": name, "base_path": str(folder / name)}} for name in ("plus_1", "sum_and_difference")]
 (folder / "config.json").write_text(json.dumps({"model_config_list": listed}))

@@ -61,14 +61,31 @@ TEST_F(Queueing, ALongQueueSoonFindsThePlaceOfAJobThatWasCancelled) {
 }
 
 TEST(SingleReply, SaysSoIfEncodingRunsOutOfMemory) {
+  ByteBudget budget{100};
   Result<void> sent;
-  const auto sink = single_reply([&](const Result<Response>& answer) {
+  const auto sink = single_reply(Lease{budget}, [&](const Result<Response>& answer) {
     if (answer) throw std::bad_alloc{};
     sent = Failure{answer.error()};
   });
   sink->deliver({});
   sink->complete({});
   EXPECT_EQ(sent, Result<void>{no_memory()});
+}
+
+TEST(SingleReply, FreesTheRoomOfTheRequestAndItsOutputsFirst) {
+  ByteBudget budget{100};
+  Lease request{budget};
+  request.force(50);
+  std::optional<std::size_t> held;
+  const auto sink = single_reply(std::move(request), [&](const Result<Response>& answer) {
+    held = budget.used();
+    EXPECT_THAT(answer->outputs[0].tensor.values<float>(), ElementsAre(1, 2));
+  });
+  Tensor output = with_lease(make_tensor<float>(DType::f32, {2}, std::vector{1.F, 2.F}), Lease{budget});
+  sink->deliver({.outputs = {{"y", with_lease(std::move(output), Lease{budget})}}});
+  ASSERT_EQ(budget.used(), 66);
+  sink->complete({});
+  EXPECT_EQ(held, 0);
 }
 
 }  // namespace
