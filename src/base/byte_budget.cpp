@@ -25,7 +25,7 @@ auto ByteBudget::shortage(std::string_view holders) const -> Failure {
 }
 
 auto Lease::operator=(Lease&& other) noexcept -> Lease& {
-  force(0);
+  release();
   budget_ = other.budget_;
   size_ = std::exchange(other.size_, 0);
   return *this;

@@ -43,7 +43,7 @@ class Lease {
   explicit Lease(ByteBudget& budget) : budget_{&budget} {}
   Lease(Lease&& other) noexcept : budget_{other.budget_}, size_{std::exchange(other.size_, 0)} {}
   auto operator=(Lease&& other) noexcept -> Lease&;
-  ~Lease() { force(0); }
+  ~Lease() { release(); }
 
   auto size() const -> std::size_t { return size_; }
   auto budget() const -> ByteBudget& { return *budget_; }
@@ -53,6 +53,9 @@ class Lease {
 
   /// Holds `size` bytes whether or not they fit. For replies: they exist already, so it is new work that must wait.
   void force(std::size_t size);
+
+  /// Gives everything back. Call it before a reply leaves, since the client's next request may need the room.
+  void release() { force(0); }
 
  private:
   ByteBudget* budget_;

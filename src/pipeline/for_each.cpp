@@ -132,7 +132,7 @@ class ItemRun final : public Delegation {
 
   void let_go() override {
     results_ = std::vector<Tensor>{};
-    held_.force(0);
+    held_.release();
   }
 
   auto port_of(const WantedOutput& output) const -> std::size_t {

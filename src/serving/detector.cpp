@@ -67,7 +67,7 @@ class Findings {
   }
 
   /// Call it before the request ends.
-  void give_back_room() { lease_.force(0); }
+  void give_back_room() { lease_.release(); }
 
  private:
   auto label_of(std::size_t index) const -> std::string_view {

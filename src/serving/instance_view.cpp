@@ -244,7 +244,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     Lease lease{budget_};
     auto inputs = join(jobs, lease);
     if (!inputs) {
-      lease.force(0);
+      lease.release();
       conclude(jobs, Failure{inputs.error()}, has_turn);
       return;
     }
@@ -261,7 +261,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
     model_.submit(std::move(request),
                   single_response([self = shared_from_this(), jobs = std::move(jobs), lease = std::move(lease),
                                    has_turn](Result<Response> response) mutable {
-                    lease.force(0);
+                    lease.release();
                     self->conclude(jobs, std::move(response), has_turn);
                   }));
   }

@@ -39,12 +39,12 @@ auto single_response(OnAnswer on_answer) -> std::unique_ptr<Sink> {
 }
 
 /// The same, for an `on_answer` that only encodes and sends. If that runs out of memory, it is called again to say so.
-/// `lease` and the outputs' are given back first, since the client's next request may come before this thread goes on.
+/// `lease` and the outputs' are released first.
 template <class OnAnswer>
 auto single_reply(Lease lease, OnAnswer on_answer) -> std::unique_ptr<Sink> {
   return single_response(
       [lease = std::move(lease), on_answer = std::move(on_answer)](Result<Response>&& answer) mutable {
-        lease.force(0);
+        lease.release();
         if (answer) drop_leases(answer->outputs);
         try {
           on_answer(std::move(answer));

@@ -212,7 +212,7 @@ class Http1Session final : public Session, private HttpReceiver {
     state_ = to_skip_ > 0 ? State::skipping : State::head;
     if (!keep_alive_) state_ = State::closed;
     parser_.reset();
-    head_lease_.force(0);
+    head_lease_.release();
     if (!unparsed_.empty()) restart_silence();
     link_.wake();
   }

@@ -35,7 +35,7 @@ auto BuiltInStep::run(StepInputs inputs, ByteBudget& budget, const ImageLimits& 
   }
   Lease lease{budget};
   PORTICO_ASSIGN(std::vector<Tensor> outputs, compute(inputs, lease, limits));
-  lease.force(0);
+  lease.release();
   for (Tensor& output : outputs) output = with_lease(std::move(output), Lease{budget});
   return outputs;
 } catch (const std::bad_alloc&) {

@@ -36,7 +36,7 @@ void infer(const Services& services, transport::Payload message, Replier replier
                                     .caller_loop = is_small ? &call.loop() : nullptr,
                                     .arrival = arrival}};
     if (const auto decoded = decode_grpc(message, split, services, call.caller(), inference); !decoded) {
-      message.lease.force(0);
+      message.lease.release();
       own.refuse(inference.form.id, decoded.error());
       return;
     }

@@ -68,7 +68,7 @@ class StreamSink final : public Sink {
   }
 
   void complete(Result<void> outcome) override {
-    lease_.force(0);
+    lease_.release();
     form_.is_silent = !last_ && !form_.wants_empty_final;
     pass_on(std::move(outcome).transform([this] { return std::move(last_).value_or(Response{}); }));
   }
@@ -169,7 +169,7 @@ void detail::submit_to_streaming_model(Inference& inference, Lease lease, OnEach
   if (!inference.form.takes_stream) {
     const Error error{Errc::unsupported,
                       "it is decoupled: it streams its responses; call it over gRPC's ModelStreamInfer"};
-    lease.force(0);
+    lease.release();
     on_reply(*model, inference.form, Failure{refusal(*model, error, inference.request.arrival)});
     return;
   }

@@ -150,7 +150,7 @@ void submit(Inference& inference, Lease lease, Executor& workers, OnReply on_rep
     if (inference.request.cancellation.stop_requested()) return;
     if (const auto filled = detail::open_windows(inference, lease); !filled) {
       const ModelVersion& model = *inference.model;
-      lease.force(0);
+      lease.release();
       on_reply(model, inference.form,
                Result<Response>{Failure{refusal(model, filled.error(), inference.request.arrival)}});
       return;

@@ -28,7 +28,7 @@ void decode_and_submit(const Services& services, HttpRequest& request, Inference
   const auto decoded = decode_rest(request, services.regions_for(responder.caller()), inference);
   carry_id(inference, responder.caller());
   if (!decoded) {
-    request.body.lease.force(0);
+    request.body.lease.release();
     responder.respond(error_response(refusal(*inference.model, decoded.error(), inference.request.arrival)));
     return;
   }

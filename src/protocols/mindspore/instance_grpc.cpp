@@ -157,7 +157,7 @@ auto with_answers(ByteQueue reply, const ModelVersion& model, std::span<Instance
 void predict(const Services& services, Payload message, GrpcCall grpc, Arrival arrival, Executor* loop) {
   ByteQueue reply = wire::begin_message();
   const auto refuse = [&](Lease& lease, Code code, const Error& error) {
-    lease.force(0);
+    lease.release();
     if (error.code == Errc::permission_denied) {
       grpc.finish(Failure{error});
     } else {
@@ -188,7 +188,7 @@ void predict(const Services& services, Payload message, GrpcCall grpc, Arrival a
     return;
   }
   run(std::move(call), loop, services, [grpc = std::move(grpc), reply = std::move(reply)](Call& done) mutable {
-    done.lease.force(0);
+    done.lease.release();
     grpc.reply(with_answers(std::move(reply), done.method.model(), std::span{done.instances}));
   });
 }

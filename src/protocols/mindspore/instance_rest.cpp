@@ -174,13 +174,13 @@ auto find_method(const CatalogView& catalog, const HttpRequest& request) -> Resu
 
 void predict(const Services& services, Bytes body, Call call, HttpResponder responder, Executor* loop) {
   if (const auto read = read_instances(body, call); !read) {
-    call.lease.force(0);
+    call.lease.release();
     responder.respond(error_reply(error_key, refusal(call.method.model(), read.error(), call.arrival)));
     return;
   }
   run(std::move(call), loop, services, [responder = std::move(responder)](Call& done) {
     HttpResponse reply = encode(done.instances, done.lease);
-    done.lease.force(0);
+    done.lease.release();
     responder.respond(std::move(reply));
   });
 }

@@ -71,7 +71,7 @@ class Run : public std::enable_shared_from_this<Run> {
     method.model().submit(std::move(request),
                           single_response([self = shared_from_this(), index, fit = *fit,
                                            padding = std::move(padding)](Result<Response> answer) mutable {
-                            padding.force(0);
+                            padding.release();
                             self->settle(index, self->outputs_of(std::move(answer), fit));
                           }));
     return std::max<std::int64_t>(fit->rows, 1);

@@ -101,7 +101,7 @@ void predict(const Services& services, Payload message, GrpcCall call, Arrival a
     });
   });
   if (!inputs) {
-    message.lease.force(0);
+    message.lease.release();
     call.finish(Failure{std::move(inputs).error()});
     return;
   }

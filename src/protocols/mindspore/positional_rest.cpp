@@ -111,7 +111,7 @@ void predict(const Services& services, Payload body, HttpResponder responder, Ar
     });
   });
   if (!form) {
-    body.lease.force(0);
+    body.lease.release();
     responder.respond(error_reply(error_key, form.error()));
     return;
   }

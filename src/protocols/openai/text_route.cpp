@@ -104,7 +104,7 @@ void answer(const ServingApi& api, const TextRoute& route, Payload body, const H
       [&api, &route, body = std::move(body), request = std::move(request)](HttpResponder own, Executor*) mutable {
         const auto submitted = decode_and_submit(api.catalog_for(own.caller()), route, body, std::move(request), own);
         if (submitted) return;
-        body.lease.force(0);
+        body.lease.release();
         own.respond(error_reply(submitted.error()));
       });
 }

@@ -170,7 +170,7 @@ auto predict(const Services& services, Payload& message, GrpcCall& call, Arrival
 auto decoder_of(const Services& services, Payload message, Arrival arrival) {
   return [&services, arrival, message = std::move(message)](GrpcCall call, Executor* loop) mutable {
     if (const auto submitted = predict(services, message, call, arrival, loop); !submitted) {
-      message.lease.force(0);
+      message.lease.release();
       call.finish(submitted);
     }
   };

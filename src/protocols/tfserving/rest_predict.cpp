@@ -28,7 +28,7 @@ auto take_method(std::string& segment) -> Result<void> {
 void decode_and_submit(Payload& body, Prediction prediction, HttpResponder responder) {
   const auto layout = decode_rest(body, prediction);
   if (!layout) {
-    body.lease.force(0);
+    body.lease.release();
     responder.respond(error_response(refusal(*prediction.model, layout.error(), prediction.request.arrival)));
     return;
   }
