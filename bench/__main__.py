@@ -21,6 +21,7 @@ from bench import (
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
+from bench.serving.workloads import READY, WORKLOADS, has_part
 from bench.soak import suite as soak
 
 # A suite is a module with `add_arguments(group)` and `run(arguments, cores)`, which returns Markdown.
@@ -40,11 +41,27 @@ SUITES = {
     "soak": soak,
 }
 USUAL_SUITES = [name for name in SUITES if name != "soak"]  # It takes ten minutes.
+WORKLOAD_NAMES = [*(workload.name for workload in WORKLOADS + python_models.WORKLOADS), READY]
+
+
+def part_of_a_workload(part: str) -> str:
+    if not any(has_part(name, part) for name in WORKLOAD_NAMES):
+        raise argparse.ArgumentTypeError(f"{part!r} matches none of {', '.join(WORKLOAD_NAMES)}")
+    return part
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=USUAL_SUITES, help="default: all but soak")
+    parser.add_argument(
+        "-w",
+        "--workloads",
+        nargs="+",
+        type=part_of_a_workload,
+        metavar="NAME",
+        help="narrows the serving, protocols, metrics, pipelines and python suites: names, or parts of them such as "
+        f"tiny or grpc (default: {', '.join(WORKLOAD_NAMES)})",
+    )
     parser.add_argument("-r", "--rounds", type=int, default=5, help="turns per contender (default: %(default)s)")
     parser.add_argument("-s", "--scale", type=float, default=1, help="multiplies the length of every turn")
     for name, suite in SUITES.items():

@@ -18,7 +18,7 @@ from bench.serving.arena import Arena
 from bench.serving.models import Model, prepare
 from bench.serving.report import verdict
 from bench.serving.servers import PORTICO, Launch, Ports, Server
-from bench.serving.workloads import WORKLOADS, Workload
+from bench.serving.workloads import TINY_WORKLOADS, Workload, chosen
 
 MOST_OF_UNMETERED = 1.05
 
@@ -44,7 +44,7 @@ def add_arguments(_: argparse._ArgumentGroup) -> None:
 
 def run(arguments: argparse.Namespace, cores: Cores) -> str:
     model = prepare("tiny")
-    workloads = [workload for workload in WORKLOADS if workload.model == model.name]
+    workloads = chosen(TINY_WORKLOADS, arguments)
     starts = defaultdict(list)
     for _ in range(arguments.rounds * STARTS_PER_ROUND):
         with Arena(SERVERS, [model], cores, arguments.scale * TURN_LENGTH) as arena:

@@ -15,11 +15,14 @@ from bench.serving.arena import BARE_ENGINE, Arena
 from bench.serving.models import Model, prepare
 from bench.serving.networks import Graph
 from bench.serving.servers import PORTICO
-from bench.serving.workloads import WORKLOADS, Workload
+from bench.serving.workloads import TINY_WORKLOADS, Workload, chosen
 
 # An even number, so that the negations cancel and the tiny model's answer is still the right one.
 MORE_STEPS = 8
 MOST_ADDED_SECONDS = 3e-6
+
+# The difference sought is near a machine's drift within a second, so turns are short.
+TURNS_PER_ROUND = 4
 
 
 def add_arguments(_group: argparse._ArgumentGroup) -> None:
@@ -32,9 +35,12 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
         folder = Path(temporary)
         negate = _write_negate(tiny, folder)
         contenders = [tiny, _write_chain(tiny, 0, folder), _write_chain(tiny, MORE_STEPS, folder)]
-        with Arena({"portico": PORTICO}, [negate, *contenders], cores, arguments.scale) as arena:
-            workloads = [workload for workload in WORKLOADS if workload.model == tiny.name]
-            rows = [_measure(arena, workload, contenders, negate, arguments.rounds) for workload in workloads]
+        scale = arguments.scale / TURNS_PER_ROUND
+        with Arena({"portico": PORTICO}, [negate, *contenders], cores, scale) as arena:
+            rows = [
+                _measure(arena, workload, contenders, negate, arguments.rounds * TURNS_PER_ROUND)
+                for workload in chosen(TINY_WORKLOADS, arguments)
+            ]
     header = [
         "Workload",
         "Tiny model",
@@ -48,7 +54,7 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
     method = (
         "CPU time per request. Each further step is a model of one operator, and bears its share of the pipeline's "
         "fixed cost. The bare engine is ONNX Runtime alone on that model, divided by the requests in flight, since "
-        "they may share one run. The target is for the last figure. Differences are taken within each round."
+        "they may share one run. The target is for the last figure. Differences are taken between neighbouring turns."
     )
     return f"## Pipelines\n\n{method}\n\n{table(header, rows)}"
 

@@ -13,7 +13,7 @@ from bench.serving.forms import FORMS, KSERVE
 from bench.serving.models import prepare
 from bench.serving.report import verdict
 from bench.serving.servers import PORTICO
-from bench.serving.workloads import WORKLOADS, Workload
+from bench.serving.workloads import TINY_WORKLOADS, Workload, chosen
 
 CPU = attrgetter("cpu")
 MOST_OF_KSERVE = 1.5
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
     model = prepare("tiny")
     rows: list[Sequence[str]] = []
     with Arena({"portico": PORTICO}, [model], cores, arguments.scale) as arena:
-        for workload in (workload for workload in WORKLOADS if workload.model == model.name):
+        for workload in chosen(TINY_WORKLOADS, arguments):
             turns = {
                 name: partial(arena.turn, "portico", workload, model, encode(model))
                 for name, encode in FORMS[workload.transport].items()

@@ -20,7 +20,7 @@ from bench.serving.models import Model
 from bench.serving.peers.triton import triton
 from bench.serving.report import verdict
 from bench.serving.servers import Launch, Ports, Server
-from bench.serving.workloads import Transport, Workload
+from bench.serving.workloads import Transport, Workload, chosen
 
 CPU = attrgetter("cpu")
 MOST_OF_TRITON = 0.5
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
     servers = {"portico": Server("Portico", _configure_portico), "triton": Server("Triton", _configure, is_peer=True)}
     rows = []
     with Arena(servers, list(models.values()), cores, arguments.scale) as arena:
-        for workload in WORKLOADS:
+        for workload in chosen(WORKLOADS, arguments):
             model = models[workload.model]
             call = calls.encode(model, workload.transport)
             turns = {name: partial(arena.turn, name, workload, model, call) for name in servers}

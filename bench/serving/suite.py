@@ -1,7 +1,7 @@
 """Chooses workloads and contenders, and runs them."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -16,22 +16,12 @@ from bench.serving.peers.mlserver import mlserver
 from bench.serving.peers.triton import triton
 from bench.serving.report import Report
 from bench.serving.servers import EMPTY, PORTICO, Server
-from bench.serving.workloads import READY, READY_MODELS, WORKLOADS
+from bench.serving.workloads import READY, READY_MODELS, WORKLOADS, chosen, is_chosen
 
 CONTENDERS = [BARE_ENGINE, "empty", "portico", "mlserver", "triton"]
-WORKLOAD_NAMES = [*(workload.name for workload in WORKLOADS), READY]
 
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
-    group.add_argument(
-        "-w",
-        "--workloads",
-        nargs="+",
-        type=_workloads_matching,
-        default=[WORKLOAD_NAMES],
-        metavar="NAME",
-        help=f"names, or parts of them such as tiny or grpc (default: {', '.join(WORKLOAD_NAMES)})",
-    )
     group.add_argument(
         "-c",
         "--contenders",
@@ -52,13 +42,12 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
 
 def run(arguments: argparse.Namespace, cores: Cores) -> str:
     tools = f"ONNX Runtime {version('onnxruntime')} on one thread; load from h2load {h2load_version(cores.load)}."
-    chosen = {name for names in arguments.workloads for name in names}
     contenders = [name for name in CONTENDERS if name in arguments.contenders]
     servers = {"empty": EMPTY, "portico": PORTICO, "mlserver": mlserver(), "triton": triton(arguments.triton_backends)}
     labels = {BARE_ENGINE: "Bare engine"} | {name: server.label for name, server in servers.items()}
     report = Report(labels, tools, native_triton=arguments.triton_backends is not None)
 
-    workloads = [workload for workload in WORKLOADS if workload.name in chosen]
+    workloads = chosen(WORKLOADS, arguments)
     models: dict[str, Model] = {}
     for name in dict.fromkeys(workload.model for workload in workloads):
         try:
@@ -73,7 +62,7 @@ def run(arguments: argparse.Namespace, cores: Cores) -> str:
                 turns = {name: partial(arena.turn, name, workload, model, call) for name in contenders}
                 report.costs[workload] = take_turns(workload.name, turns, arguments.rounds)
 
-    if READY in chosen:
+    if is_chosen(READY, arguments):
         real = {name: server for name, server in servers.items() if name in contenders and server.runs_models}
         report.start_ups = _measure_start_ups(real, cores, arguments.rounds)
     if arguments.chart and report.costs:
@@ -89,10 +78,3 @@ def _measure_start_ups(servers: Mapping[str, Server], cores: Cores, rounds: int)
     for samples in results.samples.values():
         del samples[0]
     return results
-
-
-def _workloads_matching(part: str) -> Sequence[str]:
-    names = [name for name in WORKLOAD_NAMES if f"-{part}-" in f"-{name}-"]
-    if not names:
-        raise argparse.ArgumentTypeError(f"{part!r} matches none of {', '.join(WORKLOAD_NAMES)}")
-    return names

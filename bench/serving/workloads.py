@@ -1,5 +1,7 @@
 """What is measured, and the targets."""
 
+import argparse
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -40,9 +42,22 @@ WORKLOADS = [
     Workload("resnet", Transport.GRPC, 8, 48, 24, most_of_limit=1.03),
     Workload("minilm", Transport.GRPC, 8, 240, 120, most_of_limit=1.03),
 ]
+TINY_WORKLOADS = [workload for workload in WORKLOADS if workload.model == "tiny"]
 
 # The time from starting a server until these models are ready, and its resident memory then.
 READY = "ready"
 READY_MODELS = ["tiny", "wide", "light"]
 READY_TIME_AHEAD_OF_MLSERVER = 30
 READY_MEMORY_AHEAD_OF_MLSERVER = 3
+
+
+def is_chosen(name: str, arguments: argparse.Namespace) -> bool:
+    return not arguments.workloads or any(has_part(name, part) for part in arguments.workloads)
+
+
+def has_part(name: str, part: str) -> bool:
+    return f"-{part}-" in f"-{name}-"
+
+
+def chosen(workloads: Iterable[Workload], arguments: argparse.Namespace) -> list[Workload]:
+    return [workload for workload in workloads if is_chosen(workload.name, arguments)]
