@@ -3,13 +3,13 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 from harness.clients import GrpcRaw
 from harness.models import reference
 from harness.program import Server
+from harness.scheduling import threads_of
 from harness.tensors import assert_close
 
 pytestmark = pytest.mark.concurrency
@@ -37,7 +37,7 @@ def test_a_second_copy_brings_a_thread_for_each_other_core(models, tmp_path, mod
     def count_threads(settings):
         (tmp_path / "portico.yaml").write_text(settings)
         with Server(tmp_path, "--threads", 3) as server:
-            return len(list(Path(f"/proc/{server.process.pid}/task").iterdir()))
+            return len(threads_of(server.process.pid))
 
     shutil.copy(models[model], tmp_path / "model.onnx")
     assert count_threads("{}") - count_threads("threads: 1") == more_threads

@@ -17,6 +17,7 @@ import tritonclient.grpc
 from harness import PATIENCE, ROOT, eventually
 from harness.environments import interpreter
 from harness.program import free_ports
+from harness.scheduling import threads_of
 from harness.tensors import datatype_of
 from harness.triton import Client, add_model, start
 
@@ -47,9 +48,9 @@ def text(*strings):
 def workers_of(server):
     """The ids of its child processes, zombies included."""
     children = []
-    for thread in Path(f"/proc/{server.process.pid}/task").iterdir():
+    for thread in threads_of(server.process.pid):
         with suppress(OSError):
-            children += map(int, (thread / "children").read_text().split())
+            children += map(int, Path(f"/proc/{server.process.pid}/task/{thread}/children").read_text().split())
     return children
 
 
