@@ -42,7 +42,7 @@ auto Lease::grow(std::size_t bytes) -> Result<void> {
   // What does not fit is never added, even for a moment, in which it would crowd out others.
   std::size_t used = budget_->used();
   do {
-    if (used > capacity - bytes) return budget_->shortage("other requests fill");
+    if (used > capacity - bytes) return budget_->shortage("this request and others fill");
   } while (!budget_->used_.compare_exchange_weak(used, used + bytes, std::memory_order_relaxed));
   size_ += bytes;
   return {};

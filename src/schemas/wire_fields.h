@@ -6,6 +6,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
@@ -27,13 +31,36 @@ inline auto field_size(int field, std::size_t size) -> std::size_t {
   return CodedOutputStream::VarintSize32(delimited_tag(field)) + CodedOutputStream::VarintSize64(size) + size;
 }
 
-/// What precedes those bytes.
+/// What these numbers take as the contents of a packed field.
+inline auto packed_size(std::span<const std::int64_t> numbers) -> std::size_t {
+  std::size_t size = 0;
+  for (const std::int64_t number : numbers) size += google::protobuf::io::CodedOutputStream::VarintSize64(number);
+  return size;
+}
+
+inline auto begin_message() -> ByteQueue {
+  constexpr std::size_t usual_size = 256;
+  std::string text;
+  text.reserve(usual_size);
+  return ByteQueue{std::move(text)};
+}
+
+void append_varints(ByteQueue& message, auto... values) {
+  constexpr std::size_t longest_varint = 10;
+  std::array<std::uint8_t, longest_varint * sizeof...(values)> encoded;
+  std::uint8_t* end = encoded.data();
+  ((end = google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(values, end)), ...);
+  message.append(as_text(std::as_bytes(std::span{encoded.data(), end})));
+}
+
+/// What precedes a field's `size` bytes.
 inline void append_field_head(ByteQueue& message, int field, std::size_t size) {
-  using google::protobuf::io::CodedOutputStream;
-  std::array<std::uint8_t, 16> head{};
-  auto* end = CodedOutputStream::WriteTagToArray(delimited_tag(field), head.data());
-  end = CodedOutputStream::WriteVarint64ToArray(size, end);
-  message.append(as_text(std::as_bytes(std::span{head.data(), end})));
+  append_varints(message, delimited_tag(field), size);
+}
+
+inline void append_text_field(ByteQueue& message, int field, std::string_view text) {
+  append_field_head(message, field, text.size());
+  message.append(text);
 }
 
 /// Calls `on_field(contents)` wherever that field occurs, and `on_others(fields)` for each run of other fields. False

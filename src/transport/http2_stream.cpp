@@ -91,10 +91,11 @@ void Http2Stream::on_drain() {
 }
 
 auto Http2Stream::bytes_due() const -> std::size_t {
-  if (!exchange_ || has_replied()) return 0;
+  const std::size_t due = exchange_ && !has_replied() ? exchange_->bytes_due() : 0;
+  if (due == 0) return 0;
   const auto window = std::min(nghttp2_session_get_stream_local_window_size(session_, id_),
                                nghttp2_session_get_local_window_size(session_));
-  return std::min<std::size_t>(exchange_->bytes_due(), std::max(window, 0));
+  return std::min<std::size_t>(due, std::max(window, 0));
 }
 
 auto Http2Stream::is_mid_request() const -> bool {

@@ -1,31 +1,21 @@
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <new>
 #include <optional>
 #include <utility>
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
-
 #include "base/text.h"
 #include "protocols/kserve/grpc_codec.h"
 #include "protocols/kserve/parameters.h"
 #include "schemas/kserve.pb.h"
-#include "schemas/parsed_size.h"
-#include "schemas/wire_fields.h"
 #include "tensor/strings.h"
-#include "transport/protobuf_method.h"
 
 namespace portico::kserve {
 namespace {
 
-using google::protobuf::internal::WireFormatLite;
 using inference::InferTensorContents;
 using inference::ModelInferRequest;
 using Input = ModelInferRequest::InferInputTensor;
-
-auto malformed() -> Failure { return transport::malformed_message("inference.ModelInferRequest"); }
 
 template <class Apply>
 auto for_each_parameter(const auto& parameters, Apply apply) -> Result<void> {
@@ -168,63 +158,16 @@ auto decode_fields(const ModelInferRequest& wire, std::span<const Bytes> raw, tr
 
 }  // namespace
 
-auto split_request(Bytes message) -> Result<SplitRequest> {
-  constexpr auto raw_tag = WireFormatLite::MakeTag(ModelInferRequest::kRawInputContentsFieldNumber,
-                                                   WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
-  if (!std::in_range<int>(message.size())) return fail(Errc::too_large, "a protobuf message must be under 2 GiB");
-  google::protobuf::io::CodedInputStream input{reinterpret_cast<const std::uint8_t*>(message.data()),
-                                               static_cast<int>(message.size())};
-  const auto position = [&] { return static_cast<std::size_t>(input.CurrentPosition()); };
-
-  SplitRequest split;
-  std::size_t run_start = 0;
-  const auto end_run = [&](std::size_t end) {
-    if (end > run_start) split.described.push_back(message.subspan(run_start, end - run_start));
-    split.described_size += end - run_start;
-  };
-  for (std::size_t fields = 0; position() < message.size(); ++fields) {
-    // An early bound, for four kinds of repeated field together.
-    PORTICO_TRY(check_entry_count(fields / 4, "inputs, outputs or parameters"));
-    const std::size_t field_start = position();
-    if (const std::uint32_t tag = input.ReadTag(); tag != raw_tag) {
-      if (!WireFormatLite::SkipField(&input, tag)) return malformed();
-      continue;
-    }
-    int size = 0;
-    if (!input.ReadVarintSizeAsInt(&size) || !input.Skip(size)) return malformed();
-    end_run(field_start);
-    run_start = position();
-    split.raw.push_back(message.first(run_start).last(size));
-  }
-  end_run(message.size());
-  return split;
-}
-
-auto label_of(Bytes message) -> RequestLabel {
-  return {std::string{as_text(leading_field(message, ModelInferRequest::kModelNameFieldNumber))},
-          as_utf8(as_text(leading_field(message, ModelInferRequest::kIdFieldNumber)))};
-}
-
 auto decode_grpc(transport::Payload& message, const SplitRequest& split, const Services& services, const Caller& caller,
                  Inference& inference) -> Result<void> try {
-  Lease parsed{message.lease.budget()};
-  if (split.described_size > largest_decoded_on_loop) {
-    for (const Bytes fields : split.described)
-      PORTICO_TRY(parsed.grow(parsed_size(fields, *ModelInferRequest::descriptor())));
-  }
-  alignas(std::max_align_t) std::array<char, 4UZ << 10> first_block;
-  google::protobuf::Arena arena{first_block.data(), first_block.size()};
-  auto& wire = *google::protobuf::Arena::Create<ModelInferRequest>(&arena);
-  for (const Bytes fields : split.described) {
-    if (!wire.MergeFromString(as_text(fields))) return malformed();
-  }
-
-  inference.form.id = wire.id();
-  carry_id(inference, caller);
-  PORTICO_ASSIGN(inference.model, services.catalog_for(caller).find(wire.model_name(), wire.model_version()));
-  const Regions& regions = services.regions_for(caller);
-  return decode_fields(wire, split.raw, message, regions, inference).transform_error([&](const Error& error) {
-    return refusal(*inference.model, error, inference.request.arrival);
+  return with_description(split, message.lease.budget(), [&](const ModelInferRequest& wire) -> Result<void> {
+    inference.form.id = split.id;
+    carry_id(inference, caller);
+    PORTICO_ASSIGN(inference.model, services.catalog_for(caller).find(wire.model_name(), wire.model_version()));
+    const Regions& regions = services.regions_for(caller);
+    return decode_fields(wire, split.raw, message, regions, inference).transform_error([&](const Error& error) {
+      return refusal(*inference.model, error, inference.request.arrival);
+    });
   });
 } catch (const std::bad_alloc&) {
   return no_memory();

@@ -1,5 +1,6 @@
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "base/text.h"
@@ -27,28 +28,38 @@ struct SetParameter {
   void operator()(const std::string& value) const { wire.set_string_param(as_utf8(value)); }
 };
 
-auto encode(const ModelVersion& model, const ReplyForm& form, const Response& response, bool is_streamed) -> ByteQueue {
-  thread_local ModelInferResponse wire;  // Keeps its allocations.
-  wire.Clear();
-  wire.set_model_name(model.spec.name);
-  wire.set_model_version(std::to_string(model.spec.version));
-  if (!form.id.empty()) wire.set_id(form.id);
+/// Messages that follow each other merge, so this one can stand among the fields of another.
+void append_parameters(ByteQueue& message, const Response& response, bool is_streamed) {
+  ModelInferResponse wire;
   for (const auto& [name, value] : response.parameters) {
     std::visit(SetParameter{(*wire.mutable_parameters())[as_utf8(name)]}, value);
   }
   if (is_streamed) mark_final(wire, response.last);
-  for (const auto& [name, tensor] : response.outputs) {
-    auto& output = *wire.add_outputs();
-    output.set_name(name);
-    output.set_datatype(name_of(tensor.type));
-    output.mutable_shape()->Add(tensor.shape.begin(), tensor.shape.end());
-  }
+  message.append(wire.SerializeAsString());
+}
 
-  constexpr std::size_t usual_size = 256;
-  std::string described;
-  described.reserve(usual_size);
-  PORTICO_CHECK(wire.AppendToString(&described));
-  ByteQueue message{std::move(described)};
+void append_description(ByteQueue& message, const NamedTensor& output) {
+  using Output = ModelInferResponse::InferOutputTensor;
+  const std::string_view type = name_of(output.tensor.type);
+  const std::size_t shape_size = packed_size(output.tensor.shape);
+  append_field_head(message, ModelInferResponse::kOutputsFieldNumber,
+                    field_size(Output::kNameFieldNumber, output.name.size()) +
+                        field_size(Output::kDatatypeFieldNumber, type.size()) +
+                        field_size(Output::kShapeFieldNumber, shape_size));
+  append_text_field(message, Output::kNameFieldNumber, output.name);
+  append_text_field(message, Output::kDatatypeFieldNumber, type);
+  append_field_head(message, Output::kShapeFieldNumber, shape_size);
+  for (const std::int64_t size : output.tensor.shape) append_varints(message, size);
+}
+
+/// Field by field, since protobuf's serialiser would copy the tensors, and costs a good part of a tiny request.
+auto encode(const ModelVersion& model, const ReplyForm& form, const Response& response, bool is_streamed) -> ByteQueue {
+  ByteQueue message = begin_message();
+  append_text_field(message, ModelInferResponse::kModelNameFieldNumber, model.spec.name);
+  append_text_field(message, ModelInferResponse::kModelVersionFieldNumber, std::to_string(model.spec.version));
+  if (!form.id.empty()) append_text_field(message, ModelInferResponse::kIdFieldNumber, form.id);
+  if (is_streamed || !response.parameters.empty()) append_parameters(message, response, is_streamed);
+  for (const NamedTensor& output : response.outputs) append_description(message, output);
   for (std::size_t index = 0; index < response.outputs.size(); ++index) {
     // An output in shared memory keeps its place in the list, since clients find the others by position.
     const SharedBytes& data = response.outputs[index].tensor.data;

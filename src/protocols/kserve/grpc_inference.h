@@ -23,8 +23,8 @@ void infer(const Services& services, transport::Payload message, Replier replier
     replier.refuse({}, split.error());
     return;
   }
-  const bool is_small =
-      split->described_size <= largest_decoded_on_loop && message.bytes.view.size() <= largest_checked_on_loop;
+  const bool is_small = split->description_size + split->id.size() <= largest_decoded_on_loop &&
+                        message.bytes.view.size() <= largest_checked_on_loop;
 
   const Bytes bytes = message.bytes.view;
   auto decode_and_submit = [&services, is_small, arrival, message = std::move(message),

@@ -90,12 +90,6 @@ auto read_strings(Bytes message, Shape shape, bool is_text, Lease& lease) -> Res
   return tensor;
 }
 
-auto size_of_dims(ShapeView shape) -> std::size_t {
-  std::size_t size = 0;
-  for (const std::int64_t dimension : shape) size += wire::CodedOutputStream::VarintSize64(dimension);
-  return size;
-}
-
 auto size_of_elements(const Tensor& tensor) -> std::size_t {
   if (tensor.type != DType::bytes) return wire::size_of_bytes(tensor.data.view.size());
   std::size_t size = 0;
@@ -131,16 +125,16 @@ auto check_sendable(const NamedTensor& output) -> Result<void> {
 }
 
 auto size_of_tensor(const Tensor& tensor) -> std::size_t {
-  return wire::size_of_bytes(wire::size_of_bytes(size_of_dims(tensor.shape))) +
+  return wire::size_of_bytes(wire::size_of_bytes(packed_size(tensor.shape))) +
          wire::size_of_integer(number_of(tensor)) + size_of_elements(tensor);
 }
 
 void put_tensor(ByteQueue& message, int field, const Tensor& tensor) {
   append_field_head(message, field, size_of_tensor(tensor));
-  const std::size_t dims_size = size_of_dims(tensor.shape);
+  const std::size_t dims_size = packed_size(tensor.shape);
   append_field_head(message, Message::kShapeFieldNumber, wire::size_of_bytes(dims_size));
   append_field_head(message, dims_field, dims_size);
-  for (const std::int64_t dimension : tensor.shape) wire::put_varints(message, dimension);
+  for (const std::int64_t dimension : tensor.shape) append_varints(message, dimension);
   wire::put_integer(message, Message::kDtypeFieldNumber, number_of(tensor));
 
   if (tensor.type != DType::bytes) {

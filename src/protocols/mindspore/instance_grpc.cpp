@@ -107,7 +107,7 @@ void put_error(ByteQueue& reply, Code code, const Error& error) {
   append_field_head(reply, PredictReply::kErrorMsgFieldNumber,
                     wire::size_of_integer(number) + wire::size_of_bytes(text.size()));
   wire::put_integer(reply, proto::ErrorMsg::kErrorCodeFieldNumber, number);
-  wire::put_bytes(reply, proto::ErrorMsg::kErrorMsgFieldNumber, {as_bytes(text)});
+  append_text_field(reply, proto::ErrorMsg::kErrorMsgFieldNumber, text);
 }
 
 /// The call's own status is always OK.
@@ -126,7 +126,7 @@ void put_instance(ByteQueue& reply, std::span<const NamedTensor> outputs) {
   append_field_head(reply, PredictReply::kInstancesFieldNumber, size);
   for (const NamedTensor& output : outputs) {
     append_field_head(reply, proto::Instance::kItemsFieldNumber, size_of_entry(output));
-    wire::put_bytes(reply, key_field, {as_bytes(output.name)});
+    append_text_field(reply, key_field, output.name);
     put_tensor(reply, value_field, output.tensor);
   }
 }
@@ -155,7 +155,7 @@ auto with_answers(ByteQueue reply, const ModelVersion& model, std::span<Instance
 }
 
 void predict(const Services& services, Payload message, GrpcCall grpc, Arrival arrival, Executor* loop) {
-  ByteQueue reply = wire::begin_message();
+  ByteQueue reply = begin_message();
   const auto refuse = [&](Lease& lease, Code code, const Error& error) {
     lease.release();
     if (error.code == Errc::permission_denied) {

@@ -85,7 +85,7 @@ auto decode(Payload& message, const Signature& signature) -> Result<Inputs> {
 }
 
 auto encode(const Response& response) -> Result<ByteQueue> {
-  ByteQueue message = wire::begin_message();
+  ByteQueue message = begin_message();
   for (const NamedTensor& output : response.outputs) {
     PORTICO_TRY(check_sendable(output));
     put_tensor(message, PredictReply::kResultFieldNumber, output.tensor);

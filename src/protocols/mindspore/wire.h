@@ -3,10 +3,8 @@
 // Protobuf messages, a field at a time. Parsing into objects would copy every tensor, and would let two bytes on the
 // wire become a hundred in memory.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <utility>
 
 #include <google/protobuf/io/coded_stream.h>
@@ -72,23 +70,8 @@ auto for_each_field(Bytes message, Visit visit) -> Result<void> {
 inline auto size_of_integer(std::uint64_t value) -> std::size_t { return 1 + CodedOutputStream::VarintSize64(value); }
 inline auto size_of_bytes(std::size_t size) -> std::size_t { return size_of_integer(size) + size; }
 
-inline auto begin_message() -> ByteQueue {
-  constexpr std::size_t usual_size = 256;
-  std::string text;
-  text.reserve(usual_size);
-  return ByteQueue{std::move(text)};
-}
-
-inline void put_varints(ByteQueue& message, auto... values) {
-  constexpr std::size_t longest_varint = 10;
-  std::array<std::uint8_t, longest_varint * sizeof...(values)> encoded;
-  std::uint8_t* end = encoded.data();
-  ((end = CodedOutputStream::WriteVarint64ToArray(values, end)), ...);
-  message.append(as_text(std::as_bytes(std::span{encoded.data(), end})));
-}
-
 inline void put_integer(ByteQueue& message, int number, std::uint64_t value) {
-  put_varints(message, integer_tag(number), value);
+  append_varints(message, integer_tag(number), value);
 }
 
 inline void put_bytes(ByteQueue& message, int number, const SharedBytes& bytes) {

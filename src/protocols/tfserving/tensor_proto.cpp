@@ -198,8 +198,7 @@ auto append_entry(ByteQueue& message, int field, const NamedTensor& entry, bool 
   const std::size_t entry_size = field_size(key_field, name.size()) + field_size(value_field, size);
   PORTICO_TRY(check_fits(name, message.size() + field_size(field, entry_size)));
   append_field_head(message, field, entry_size);
-  append_field_head(message, key_field, name.size());
-  message.append(name);
+  append_text_field(message, key_field, name);
   append_field_head(message, value_field, size);
   message.append(fields.SerializeAsString());
   if (raw_field == 0) return {};
