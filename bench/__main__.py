@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import sys
+from itertools import chain
 
 from bench import (
     embedding,
@@ -21,7 +22,7 @@ from bench import (
 from bench.machine import Cores, describe_machine
 from bench.rounds import CannotRunError
 from bench.serving import suite as serving
-from bench.serving.workloads import READY, WORKLOADS, has_part
+from bench.serving.workloads import READY, TINY_WORKLOADS, WORKLOADS, has_part, is_chosen
 from bench.soak import suite as soak
 
 # A suite is a module with `add_arguments(group)` and `run(arguments, cores)`, which returns Markdown.
@@ -41,13 +42,23 @@ SUITES = {
     "soak": soak,
 }
 USUAL_SUITES = [name for name in SUITES if name != "soak"]  # It takes ten minutes.
-WORKLOAD_NAMES = [*(workload.name for workload in WORKLOADS + python_models.WORKLOADS), READY]
+
+# By suite, for those that --workloads narrows.
+WORKLOAD_NAMES = {
+    "serving": [*(workload.name for workload in WORKLOADS), READY],
+    **{suite: [workload.name for workload in TINY_WORKLOADS] for suite in ("protocols", "metrics", "pipelines")},
+    "python": [workload.name for workload in python_models.WORKLOADS],
+}
 
 
-def part_of_a_workload(part: str) -> str:
-    if not any(has_part(name, part) for name in WORKLOAD_NAMES):
-        raise argparse.ArgumentTypeError(f"{part!r} matches none of {', '.join(WORKLOAD_NAMES)}")
-    return part
+def narrow_suites(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    """Keeps those that have one of the workloads asked for."""
+    offered = {suite: WORKLOAD_NAMES.get(suite, []) for suite in arguments.suites}
+    names = list(dict.fromkeys(chain(*offered.values())))
+    for part in arguments.workloads:
+        if not any(has_part(name, part) for name in names):
+            parser.error(f"{part!r} matches none of these suites' workloads: {', '.join(names) or 'they have none'}")
+    arguments.suites = [suite for suite, own in offered.items() if any(is_chosen(name, arguments) for name in own)]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -57,10 +68,8 @@ def parse_arguments() -> argparse.Namespace:
         "-w",
         "--workloads",
         nargs="+",
-        type=part_of_a_workload,
         metavar="NAME",
-        help="narrows the serving, protocols, metrics, pipelines and python suites: names, or parts of them such as "
-        f"tiny or grpc (default: {', '.join(WORKLOAD_NAMES)})",
+        help=f"run only these, of the suites {', '.join(WORKLOAD_NAMES)}: names such as tiny-json-1, or parts of them",
     )
     parser.add_argument("-r", "--rounds", type=int, default=5, help="turns per contender (default: %(default)s)")
     parser.add_argument("-s", "--scale", type=float, default=1, help="multiplies the length of every turn")
@@ -69,6 +78,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.rounds < 1 or not arguments.scale > 0:
         parser.error("--rounds and --scale must be greater than 0")
+    if arguments.workloads:
+        narrow_suites(parser, arguments)
     return arguments
 
 
