@@ -3,36 +3,51 @@
 #include <algorithm>
 #include <new>
 
+#include "base/byte_budget.h"
 #include "base/text.h"
 #include "serving/meter.h"
 #include "serving/single_response.h"
 
 namespace portico {
+namespace {
+
+template <class Action>
+auto within_memory(Action action) -> decltype(action()) try {
+  return action();
+} catch (const std::bad_alloc&) {
+  return no_memory();
+}
+
+}  // namespace
 
 void Delegation::run() {
-  note(begin());
+  note(within_memory([this] { return begin(); }));
   act();
 }
 
 void Delegation::make(Call call, Stage& stage) {
   const Request& own = job_.request;
   const bool offers_thread = call.may_use_callers_thread && std::this_thread::get_id() == callers_thread_;
-  std::stop_token cancellation = cancellation_of(call);
+  Job job{.request = {.inputs = std::move(call.inputs),
+                      .outputs = std::move(call.outputs),
+                      .parameters = own.parameters,
+                      .priority = own.priority,
+                      .deadline = own.deadline,
+                      .cancellation = cancellation_of(call),
+                      .id = own.id,
+                      .callers = own.callers,
+                      .caller_loop = offers_thread ? own.caller_loop : nullptr},
+          .sink = single_response([self = shared_from_this(), tag = call.tag](Result<Response>&& response) {
+            self->receive({tag, std::move(response)});
+          }),
+          .is_urgent = job_.is_urgent,
+          .caller_waits = offers_thread && job_.caller_waits};
   ++open_calls_;
-  stage.accept({.request = {.inputs = std::move(call.inputs),
-                            .outputs = std::move(call.outputs),
-                            .parameters = own.parameters,
-                            .priority = own.priority,
-                            .deadline = own.deadline,
-                            .cancellation = std::move(cancellation),
-                            .id = own.id,
-                            .callers = own.callers,
-                            .caller_loop = offers_thread ? own.caller_loop : nullptr},
-                .sink = single_response([self = shared_from_this(), tag = call.tag](Result<Response>&& response) {
-                  self->receive({tag, std::move(response)});
-                }),
-                .is_urgent = job_.is_urgent,
-                .caller_waits = offers_thread && job_.caller_waits});
+  try {
+    stage.accept(std::move(job));
+  } catch (const std::bad_alloc&) {
+    refuse_for_lack_of_memory({&job, 1});  // NOLINT(bugprone-use-after-move): it has no sink if it was taken.
+  }
 }
 
 auto Delegation::cancellation_of(const Call& call) -> std::stop_token {
@@ -67,17 +82,10 @@ void Delegation::act() {
     auto answer = next_answer();
     if (!answer) return;
     --open_calls_;
-    note(take(answer->tag, std::move(answer->response)));
+    note(within_memory([&] { return take(answer->tag, std::move(answer->response)); }));
   }
 
-  auto outcome = [this] -> Result<Response> {
-    if (failure_) return Failure{*std::move(failure_)};
-    try {
-      return conclude();
-    } catch (const std::bad_alloc&) {
-      return fail(Errc::unavailable, "there is not enough memory for the answer; try again, or send less at once");
-    }
-  }();
+  auto outcome = failure_ ? Failure{*std::move(failure_)} : within_memory([this] { return conclude(); });
   let_go();
   const RunTimes times{job_.waiting_since, Clock::now()};
   if (outcome && job_.meter) job_.meter->count_run({&job_, 1}, times);

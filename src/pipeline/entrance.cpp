@@ -60,6 +60,7 @@ class EntranceStage final : public Stage {
       const auto input = index_of(undecoded_, name);
       if (input && tensor.type != DType::bytes) PORTICO_TRY(check_input(undecoded_[*input], tensor));
     }
+    PORTICO_TRY(check_inheritance(request));
     return check_depth(request.callers.get());
   }
 

@@ -9,6 +9,7 @@
 #include "serving/job.h"
 #include "serving/leased_tensor.h"
 #include "serving/single_response.h"
+#include "serving/validation.h"
 #include "tensor/rows.h"
 #include "tensor/strings.h"
 
@@ -189,6 +190,8 @@ class Detector final : public Stage {
     } else if (pictures->shape[0] > most_pictures_in_turn) {
       job.refuse({Errc::too_large, std::format("input {} has {} images, over the limit of {}; send fewer",
                                                quote(plan_->input), pictures->shape[0], most_pictures_in_turn)});
+    } else if (auto inheritable = check_inheritance(job.request); !inheritable) {
+      job.refuse(std::move(inheritable).error());
     } else {
       run_next_picture(std::make_unique<InTurn>(std::move(job), *model_, std::move(findings), plan_->input, *pictures));
     }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/byte_budget.h"
 #include "serving/meter.h"
 
 namespace portico {
@@ -56,6 +57,12 @@ void Job::end(Result<Response> outcome, RunTimes run) {
 void Job::refuse(Error error) {
   const TimePoint now = Clock::now();
   end(Failure{std::move(error)}, {now, now});
+}
+
+void refuse_for_lack_of_memory(std::span<Job> jobs) {
+  for (Job& job : jobs) {
+    if (job.sink) job.refuse(no_memory().error());
+  }
 }
 
 }  // namespace portico

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <stop_token>
 
 #include "backend/servable.h"
@@ -48,5 +49,8 @@ struct Job {
   /// Ends it without a run.
   void refuse(Error error);
 };
+
+/// For `std::bad_alloc`: refuses those that have neither ended nor been handed on.
+void refuse_for_lack_of_memory(std::span<Job> jobs);
 
 }  // namespace portico

@@ -123,7 +123,7 @@ void count_run(std::span<const Job> jobs, RunTimes times) {
 
 }  // namespace
 
-void Runner::run(std::span<Job> jobs, TimePoint now) {
+void Runner::run(std::span<Job> jobs, TimePoint now) try {
   const auto ended = std::ranges::remove_if(jobs, [now](Job& job) { return job.end_if_abandoned(now); });
   jobs = jobs.first(jobs.size() - ended.size());
   if (jobs.size() == 1) {
@@ -131,6 +131,8 @@ void Runner::run(std::span<Job> jobs, TimePoint now) {
   } else if (!jobs.empty() && !try_together(jobs, now)) {
     for (Job& job : jobs) run_alone(job, Clock::now());
   }
+} catch (const std::bad_alloc&) {
+  refuse_for_lack_of_memory(jobs);
 }
 
 auto Runner::run(const Batch& batch, OutputAllocator& allocator) -> Result<std::vector<Tensor>> {

@@ -1,7 +1,9 @@
 #include "serving/validation.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <absl/container/inlined_vector.h>
@@ -75,6 +77,20 @@ auto check_rows(const TensorSpec& spec, const Tensor& tensor, const NamedTensor&
   if (rows == rows_in(first.tensor)) return {};
   return invalid("input {} has a batch size of {}, but input {} of {}; all inputs must have the same", quote(spec.name),
                  rows, quote(first.name), rows_in(first.tensor));
+}
+
+auto check_inheritance(const Request& request) -> Result<void> {
+  constexpr std::size_t largest = 64UZ << 10;
+  std::size_t size = request.id.size();
+  for (const auto& [name, value] : request.parameters) {
+    const auto* text = std::get_if<std::string>(&value);
+    size += sizeof(Parameter) + name.size() + (text ? text->size() : 0);
+  }
+  if (size <= largest) return {};
+  return fail(Errc::too_large,
+              "the request's id and parameters take {} bytes, over the limit of {} where one request makes many calls; "
+              "send large values as inputs",
+              size, describe_size(largest));
 }
 
 }  // namespace portico

@@ -16,4 +16,7 @@ auto check_input(const TensorSpec& spec, const Tensor& tensor) -> Result<void>;
 auto check_rows(const TensorSpec& spec, const Tensor& tensor, const NamedTensor& first, std::int64_t max_rows)
     -> Result<void>;
 
+/// For a request that leads to many calls, each of which gets a copy of its id and parameters.
+auto check_inheritance(const Request& request) -> Result<void>;
+
 }  // namespace portico

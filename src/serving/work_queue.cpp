@@ -191,9 +191,7 @@ void WorkQueue::serve_next_batch() {
   try {
     serve_(batch);
   } catch (const std::bad_alloc&) {
-    for (Job& job : batch) {
-      if (job.sink) job.refuse(no_memory().error());
-    }
+    refuse_for_lack_of_memory(batch);
   }
   end_turn();
 }

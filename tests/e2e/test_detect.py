@@ -15,6 +15,7 @@ import zoo
 from harness import assert_mentions, mindspore, tfserving
 from harness.clients import RefusedError, RestBinary, Status, refused
 from harness.detectors import SIDE, locator, with_names
+from harness.messages import grpc_request
 from harness.models import reference
 from harness.pictures import curl, encode, files
 from harness.program import Server, run
@@ -212,6 +213,10 @@ class TestBoxes:
     def test_several_pictures_share_a_request(self, client, assert_found, model):
         pictures = [TALL, DARK, WIDE]
         assert_found(client.infer(model, {"images": files(*pictures)}), pictures)
+
+    def test_pictures_that_go_in_turn_do_not_each_get_a_copy_of_a_vast_id(self, stub):
+        with refused(Status.TOO_LARGE, "id and parameters", "64 KiB"):
+            stub.ModelInfer(grpc_request("stock", {"images": files(TALL, WIDE)}, id="x" * 100_000))
 
     def test_none_is_an_ordinary_answer(self, client):
         reply = client.infer("stock", {"images": files(DARK)})

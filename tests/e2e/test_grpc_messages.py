@@ -57,7 +57,9 @@ def test_the_last_id_counts_wherever_it_stands(send):
 
 
 @pytest.mark.parametrize(
-    "broken", [b"\x1a\x01\xff", b"\x12\x01\xff", b"\x2a\x01\x0a"], ids=["id not UTF-8", "version not UTF-8", "input cut"]
+    "broken",
+    [b"\x1a\x01\xff", b"\x12\x01\xff", b"\x2a\x01\x0a"],
+    ids=["id not UTF-8", "version not UTF-8", "input cut"],
 )
 def test_a_malformed_request_is_refused_each_time_and_harms_no_other(send, broken):
     assert_same(grpc_outputs(send(echo())), {"y": X})

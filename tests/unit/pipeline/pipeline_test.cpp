@@ -1,6 +1,7 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <new>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -28,6 +29,7 @@ class Echo final : public Stage {
   auto signature() const -> const Signature& override { return tensors; }
 
   void accept(Job&& job) override {
+    if (lacks_memory) throw std::bad_alloc{};
     jobs.push_back(std::move(job));
     if (answers_at_once) answer();
   }
@@ -46,6 +48,7 @@ class Echo final : public Stage {
   Signature tensors{{{.name = "x"}}, {{.name = "y"}}};
   std::deque<Job> jobs;
   bool answers_at_once = false;
+  bool lacks_memory = false;
 };
 
 auto version_of(ModelSpec spec, const std::shared_ptr<Stage>& stage) -> ModelHandle {
@@ -140,6 +143,32 @@ TEST_F(Pipeline, AFailureCancelsTheOtherStepsAndTheirItemsButNotTheCaller) {
   ASSERT_EQ(answers.size(), 1);
   EXPECT_EQ(answers[0].error(), (Error{Errc::internal, "step 'a': it broke"}));
   EXPECT_FALSE(connection.stop_requested());
+}
+
+TEST_F(Pipeline, AStepThatRunsOutOfMemoryEndsTheRequest) {
+  start(graph({step("a"), step("b", "a")}, {"b"}));
+  submit(rows(1));
+  echo->lacks_memory = true;
+  echo->answer();
+  ASSERT_EQ(answers.size(), 1);
+  EXPECT_EQ(answers[0].error(), no_memory().error().within("step 'b'"));
+}
+
+TEST_F(Pipeline, WhatEveryCallInheritsIsLimited) {
+  echo->answers_at_once = true;
+  start(graph({step("a", "", true)}, {"a"}));
+  Request request = rows(2);
+  request.id = std::string(64UZ << 10, 'x');
+  submit(request);
+  request.parameters = {{"more", true}};
+  submit(request);
+  request.id.clear();
+  request.parameters = {{"prompt", std::string(64UZ << 10, 'x')}};
+  submit(request);
+  ASSERT_EQ(answers.size(), 3);
+  EXPECT_TRUE(answers[0]);
+  EXPECT_EQ(answers[1].error().code, Errc::too_large);
+  EXPECT_THAT(answers[2].error().message, HasSubstr("over the limit of 64 KiB"));
 }
 
 TEST_F(Pipeline, AFailedItemCancelsTheOthers) {

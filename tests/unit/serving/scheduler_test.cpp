@@ -117,6 +117,18 @@ TEST_F(Scheduling, ANeighbourThatBreaksTheRunFailsAlone) {
   EXPECT_THAT(answers, ElementsAre("twice[2]thrice[3]", "negative", "twice[4]thrice[6]"));
 }
 
+TEST_F(Scheduling, AnAnswerThatExhaustsMemoryOnALoopLeavesNobodyWaiting) {
+  policy.quick_shapes = {{4, 1}};
+  policy.loops_take_turns = true;
+  scheduler = make_scheduler(workers);
+  scheduler->submit(from_loop(row({1})), single_response([](const auto&) { throw std::bad_alloc{}; }));
+  submit(from_loop(row({2})));
+  loop.run_all();
+  submit(from_loop(row({3})));
+  loop.run_all();
+  EXPECT_THAT(answers, ElementsAre(HasSubstr("out of memory"), "twice[6]thrice[9]"));
+}
+
 TEST_F(Scheduling, ANeighbourThatExhaustsMemoryFailsAlone) {
   toy.compute = [](const Tensor& x) {
     if (std::ranges::contains(x.values<float>(), 9.0F)) throw std::bad_alloc{};
